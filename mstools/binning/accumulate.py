@@ -1,0 +1,149 @@
+"""Puts points into bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.blocks import Block, Dense, Sparse
+from mstools.core.errors import MsError
+from mstools.core.grid import Grid
+from mstools.core.spectra import Points
+
+OPERATIONS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum}
+Range = tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Binned:
+    """Rows over a run of bins, which starts at bin number `first`."""
+
+    block: Block
+    first: int = 0
+
+
+@dataclass(frozen=True)
+class _Located:
+    bins: Array  # from 0, for the points that are inside
+    inside: Array | None  # None if all are
+    first: int
+    width: int
+
+
+def _locate(positions: Array, grid: Grid, limits: Range) -> _Located:
+    inside = None
+    if limits and len(positions) and (positions.min() < limits[0] or positions.max() >= limits[1]):
+        inside = (positions >= limits[0]) & (positions < limits[1])
+    elif grid.kind == "ppm" and len(positions) and positions.min() <= 0:
+        if not grid.count:
+            raise MsError("it has positions of zero or less", "give --ppm a --range above zero")
+        inside = positions > 0
+    bins = grid.bins_of(positions if inside is None else positions[inside])
+    if not len(bins):
+        return _Located(np.zeros(0, np.intp), inside, grid.first, 0)
+    low, high = bins.min(), bins.max()
+    if grid.count and (low < grid.first or high >= grid.first + grid.count):
+        fits = (bins >= grid.first) & (bins < grid.first + grid.count)
+        if inside is None:
+            inside = fits
+        else:
+            inside[inside] = fits
+        bins, low, high = bins[fits], grid.first, grid.first + grid.count - 1
+    extent = grid.spanning(low, high)
+    bins -= low
+    return _Located(bins.astype(np.intp), inside, extent.first, extent.count)
+
+
+def bin_rows(points: Points, grid: Grid, limits: Range, method: str) -> Binned:
+    """Return one row per spectrum."""
+    located = _locate(points.positions, grid, limits)
+    if points.shared:
+        values = points.grid() if located.inside is None else points.grid()[:, located.inside]
+        return Binned(merge_columns(values, located.bins, located.width, method), located.first)
+    values, offsets = points.intensities, points.offsets
+    if located.inside is not None:
+        taken = np.flatnonzero(located.inside)
+        values, offsets = values[taken], np.searchsorted(taken, offsets)
+    return Binned(
+        _merge_points(values, located.bins, offsets, located.width, method), located.first
+    )
+
+
+def merge_columns(values: Array, bins: Array, width: int, method: str) -> Block:
+    """Merge the columns that fall in the same bin."""
+    if (bins[1:] < bins[:-1]).any():
+        order = np.argsort(bins, kind="stable")
+        values, bins = values.take(order, axis=1), bins[order]
+    starts = np.flatnonzero(np.diff(bins, prepend=-1))
+    if len(starts) < len(bins):
+        values = OPERATIONS[method].reduceat(values, starts, axis=1, dtype=np.float64)
+    merged = Dense(np.ascontiguousarray(values, np.float32))
+    if len(starts) == width:
+        return merged
+    sparse = merged.sparse()
+    return Sparse(
+        sparse.values, bins[starts].astype(np.int32)[sparse.indices], sparse.offsets, width
+    )
+
+
+def _merge_points(values: Array, bins: Array, offsets: Array, width: int, method: str) -> Sparse:
+    steps = _steps(bins, offsets)
+    if steps.min(initial=0) < 0:
+        rows = np.repeat(np.arange(len(offsets) - 1) * width, np.diff(offsets))
+        order = np.argsort(rows + bins, kind="stable")
+        values, bins = values[order], bins[order]
+        steps = _steps(bins, offsets)
+    new = steps != 0
+    repeats = np.flatnonzero(~new)
+    if len(repeats):
+        merged = values[new].astype(np.float64)
+        targets = repeats - np.arange(1, len(repeats) + 1)
+        OPERATIONS[method].at(merged, targets, values[repeats].astype(np.float64))
+        values, bins, offsets = merged, bins[new], offsets - np.searchsorted(repeats, offsets)
+    sparse = Sparse(values.astype(np.float32, copy=False), bins.astype(np.int32), offsets, width)
+    return sparse.only(sparse.values != 0)
+
+
+def _steps(bins: Array, offsets: Array) -> Array:
+    """Return how far each point's bin is from the one before; 1 where a spectrum starts."""
+    steps = np.empty(len(bins) + 1, bins.dtype)
+    np.subtract(bins[1:], bins[:-1], out=steps[1:-1])
+    steps[offsets] = 1
+    return steps[:-1]
+
+
+class Total:
+    """A running sum of rows, in float64, that widens as bins come in."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid, self.first, self.sums = grid, 0, np.zeros(0)
+
+    def _span(self, first: int, width: int) -> Array:
+        if not len(self.sums):
+            self.first, self.sums = first, np.zeros(width)
+        low, high = min(first, self.first), max(first + width, self.first + len(self.sums))
+        if width and high - low > len(self.sums):
+            self.grid.spanning(low, high - 1)
+            self.sums = np.pad(self.sums, (self.first - low, high - self.first - len(self.sums)))
+            self.first = low
+        return self.sums[first - self.first :][:width]
+
+    def add_rows(self, rows: Binned) -> None:
+        rows.block.add_columns_to(self._span(rows.first, rows.block.width))
+
+    def add_points(self, points: Points, limits: Range) -> None:
+        """Add what `bin_rows` would give for the method "sum", without making the rows."""
+        located = _locate(points.positions, self.grid, limits)
+        if points.shared:
+            values = points.grid().sum(axis=0, dtype=np.float64)
+        else:
+            values = points.intensities.astype(np.float64)
+        if located.inside is not None:
+            values = values[located.inside]
+        np.add.at(self._span(located.first, located.width), located.bins, values)
+
+    def row(self) -> Binned:
+        row = Dense(self.sums[None])
+        return Binned(
+            row if 2 * np.count_nonzero(self.sums) > row.width else row.sparse(), self.first
+        )

@@ -1,0 +1,70 @@
+"""Chooses the bins when the user gives no width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mstools import readers
+from mstools.binning.resample import is_profile, within
+from mstools.core.errors import MsError
+from mstools.core.grid import Grid
+from mstools.core.recipe import Binning, Recipe
+from mstools.core.spectra import Spectra, Wanted
+from mstools.readers.inputs import Input
+
+CENTROID_WIDTH = 0.1
+# Bins that hold fewer points than this would record the calibration, not the sample.
+POINTS_PER_BIN = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. With no grid or method, the data decide."""
+
+    binning: Binning
+    grid: Grid | None = None
+    method: str | None = None
+
+
+def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
+    """Return the recipes to try in turn: a kept axis holds only if every spectrum is on it."""
+    binning = replace(request.binning, method=request.method or "sum")
+    spectra = None if request.grid else _first_spectra(inputs, binning)
+    if spectra is None:
+        return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
+    points = spectra.points
+    axis, _ = points.one(int(np.diff(points.offsets).argmax()))
+    profile = binning.axis == "raman" or is_profile(axis, spectra.mode)
+    smooth = is_profile(axis, spectra.mode)
+    kept = np.unique(axis[within(axis, binning.range)])
+    spacing = float(f"{np.median(np.diff(kept)):.3g}") if len(kept) > 1 else 0.0
+    fine = binning.axis == "mz" and spacing * POINTS_PER_BIN <= CENTROID_WIDTH
+    if not profile or fine or not spacing:
+        binned = _recipe(binning, Grid("width", CENTROID_WIDTH))
+    elif request.method in ("sum", "max"):
+        binned = _recipe(binning, Grid("width", float(f"{spacing * POINTS_PER_BIN:.2g}")))
+    else:
+        binned = _recipe(replace(binning, method="interp"), Grid("width", spacing, profile=smooth))
+    lone_peak_list = len(inputs) == 1 == len(points) and not (profile or points.shared)
+    if lone_peak_list or not len(kept):
+        return [binned]
+    return [Recipe(binning, Grid("kept", count=len(kept), points=kept, profile=profile)), binned]
+
+
+def _recipe(binning: Binning, grid: Grid) -> Recipe:
+    return Recipe(binning, grid.covering(*binning.range) if binning.range else grid)
+
+
+def _first_spectra(inputs: Sequence[Input], binning: Binning) -> Spectra | None:
+    for item in inputs:
+        try:
+            item.check_exists()
+            for spectra in readers.read_whole(
+                item.path, Wanted(binning.ms_level, binning.polarity)
+            ):
+                if len(spectra.points.positions) and spectra.points.first_invalid() is None:
+                    return spectra
+        except MsError:
+            continue  # binning meets it again and reports it
+    return None

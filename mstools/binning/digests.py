@@ -1,0 +1,27 @@
+"""A number per row that recognises a binned spectrum under any file name."""
+
+import numpy as np
+
+from mstools.binning.accumulate import Binned
+from mstools.core.arrays import Array
+from mstools.core.blocks import Sparse
+
+# Rows with fewer values than this are too easily equal by chance, and get 0, which never matches.
+MIN_VALUES = 4
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def row_digests(rows: Binned) -> Array:
+    """Sum a scrambled word per value. Zeros add nothing, so dense and sparse rows agree."""
+    block = rows.block
+    columns = block.indices if isinstance(block, Sparse) else np.arange(block.width)
+    keys = np.add(columns, rows.first + (1 << 40), dtype=np.int64).view(np.uint64)
+    keys *= _ODD
+    keys ^= keys >> np.uint64(29)
+    # Adding zero turns -0.0 into 0.0.
+    words = block.map(lambda values: (values + np.float32(0)).view(np.uint32) * keys)
+    if isinstance(block, Sparse):
+        counts = np.diff(block.offsets)
+    else:
+        counts = np.count_nonzero(block.values, axis=1)
+    return np.where(counts >= MIN_VALUES, words.reduce_rows(np.add, np.uint64).view(np.int64), 0)

@@ -1,0 +1,57 @@
+"""Binned rows wait on disk until the last file has fixed the grid."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mstools.binning.accumulate import Binned
+from mstools.core.arrays import Array
+from mstools.core.blocks import Dense, Sparse
+from mstools.store.scratch import writing
+
+
+@dataclass(frozen=True, slots=True)
+class Spooled:
+    """Where a block is kept. Small enough to send between processes."""
+
+    path: str
+    offset: int
+    dtype: str
+    count: int
+    first: int
+    width: int
+    nonzero: int
+    sparse: bool
+
+    def load(self) -> Binned:
+        with open(self.path, "rb") as file:
+            file.seek(self.offset)
+
+            def read(size: int, dtype: str) -> Array:
+                values = np.empty(size, dtype)
+                file.readinto(values.data)
+                return values
+
+            if not self.sparse:
+                values = read(self.count * self.width, self.dtype)
+                return Binned(Dense(values.reshape(self.count, self.width)), self.first)
+            values, indices = read(self.nonzero, self.dtype), read(self.nonzero, "i4")
+            return Binned(
+                Sparse(values, indices, read(self.count + 1, "i8"), self.width), self.first
+            )
+
+
+def spool(folder: Path, rows: Binned) -> Spooled:
+    block, path = rows.block, os.path.join(folder, str(os.getpid()))
+    with writing(None), open(path, "ab") as file:
+        offset = file.tell()
+        file.write(np.ascontiguousarray(block.values).data)
+        if isinstance(block, Sparse):
+            file.write(block.indices.astype(np.int32, copy=False).data)
+            file.write(block.offsets.astype(np.int64, copy=False).data)
+    sparse = isinstance(block, Sparse)
+    nonzero = block.values.size if sparse else int(np.count_nonzero(block.values != 0))
+    dtype = block.values.dtype.str
+    return Spooled(path, offset, dtype, len(block), rows.first, block.width, nonzero, sparse)

@@ -1,0 +1,182 @@
+"""Bins a list of files into one matrix whose rows wait in a spool."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from pathlib import Path
+
+from mstools import readers
+from mstools.binning.annotate import check_spelling
+from mstools.binning.defaults import Request, candidates
+from mstools.binning.files import FileRows, finish_file
+from mstools.binning.resample import OtherAxisError
+from mstools.binning.spool import Spooled
+from mstools.binning.tasks import Job, Task, run_tasks
+from mstools.core.blocks import Block
+from mstools.core.errors import MsError, about, counted, listing
+from mstools.core.grid import Grid
+from mstools.core.matrix import Matrix
+from mstools.core.parallel import Workers
+from mstools.core.recipe import Recipe
+from mstools.core.rows import Rows, mostly_zeros
+from mstools.core.table import join
+from mstools.readers.inputs import Input
+from mstools.store.scratch import WriteError, temporary, writing
+
+log = logging.getLogger(__name__)
+# Small files go to a worker together until they reach this size; larger ones are cut up.
+TASK_BYTES = 1 << 21
+TASK_FILES = 64
+FIRST_COLUMNS = ("file", "spectrum", "label", "group")
+
+Result = FileRows | MsError
+
+
+@contextmanager
+def spool_folder() -> Iterator[Path]:
+    with ExitStack() as stack:
+        with writing(None):
+            folder = stack.enter_context(temporary())
+        yield folder
+
+
+@dataclass(frozen=True)
+class Study:
+    matrix: Matrix
+    failures: list[MsError]
+
+
+def bin_study(
+    inputs: Sequence[Input], request: Request, folder: Path, workers: Workers, keep_going: bool
+) -> Study:
+    if not keep_going:
+        for item in inputs:
+            with about(item.name):
+                item.check_exists()
+    for recipe in candidates(request, inputs):
+        files: list[FileRows] = []
+        failures: list[MsError] = []
+        for result in bin_files(inputs, Job(recipe, folder, trial=True), workers):
+            if isinstance(result, OtherAxisError):
+                break
+            if isinstance(result, FileRows):
+                files.append(result)
+            elif keep_going:
+                failures.append(result)
+            else:
+                raise result
+        else:
+            break
+    if not files:
+        if len(failures) == 1:
+            raise failures[0]
+        raise MsError(
+            f"all {len(failures):,} inputs failed, the first being {failures[0]}",
+            "no output was written",
+        )
+    matrix = as_matrix(files, _with_polarity(recipe, files))
+    sheets = [item.entry.sheet for item in inputs if item.entry]
+    with about(sheets[0] if sheets else listing((item.name for item in inputs), 1)):
+        check_spelling(matrix.obs)
+    _report(matrix, files)
+    return Study(matrix, failures)
+
+
+def bin_files(inputs: Sequence[Input], job: Job, workers: Workers) -> Iterator[Result]:
+    """Yield each input's rows, or why there are none."""
+    outcomes = chain.from_iterable(workers.map(run_tasks, job, _tasks(inputs), "reading"))
+    for number, own in groupby(outcomes, key=lambda outcome: outcome.input):
+        try:
+            with about(inputs[number].name):
+                rows = finish_file(job, inputs[number], list(own))
+        except WriteError:
+            raise
+        except MsError as error:
+            yield error
+        else:
+            yield rows
+
+
+def _tasks(inputs: Sequence[Input]) -> list[list[Task]]:
+    """Share out the work in a way that does not depend on the number of workers."""
+    tasks: list[list[Task]] = []
+    load = TASK_BYTES
+    for number, item in enumerate(inputs):
+        size = item.path.stat().st_size if item.path.is_file() else 0
+        if size > TASK_BYTES and (parts := _parts(number, item)):
+            tasks += [[part] for part in parts]
+        elif load >= TASK_BYTES or len(tasks[-1]) >= TASK_FILES:
+            tasks.append([Task(number, item)])
+            load = 0
+        else:
+            tasks[-1].append(Task(number, item))
+        load += size
+    return tasks
+
+
+def _parts(number: int, item: Input) -> list[Task]:
+    try:
+        format = readers.detect(item.path)
+        bare = Input(item.name, item.path)
+        return [Task(number, bare, format, part) for part in readers.parts(format, item.path)]
+    except MsError:
+        return []  # a worker meets it again and reports it in its turn
+
+
+def _with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:
+    """Record the one polarity that was met, so that new files are read alike."""
+    signs = set().union(*(file.polarities for file in files))
+    if recipe.binning.polarity or not signs:
+        return recipe
+    if len(signs) > 1:
+        positive, negative = (next(f.name for f in files if s in f.polarities) for s in (1, -1))
+        problem = f"it has negative scans, but {positive} has positive ones"
+        raise MsError(problem, "bin them separately, or give --polarity both", negative)
+    return replace(recipe, binning=replace(recipe.binning, polarity="+" if 1 in signs else "-"))
+
+
+def as_matrix(files: Sequence[FileRows], recipe: Recipe) -> Matrix:
+    blocks = [block for file in files for block in file.blocks]
+    names = listing((file.name for file in files), 1)
+    if not blocks:
+        raise MsError("no spectrum passes the TIC filter", "lower --min-tic", names)
+    grid = recipe.grid
+    if not grid.count:
+        spanned = [block for block in blocks if block.width]
+        if not spanned:
+            raise MsError("every spectrum is empty", "check the export", names)
+        last = max(block.first + block.width - 1 for block in spanned)
+        with about(names):
+            grid = grid.spanning(min(block.first for block in spanned), last)
+    obs = join([file.obs for file in files if file.blocks])
+    obs = {name: obs[name] for name in (*FIRST_COLUMNS, *obs) if name in obs}
+    return Matrix(_rows(blocks, grid), obs, grid.centres(), replace(recipe, grid=grid))
+
+
+def _rows(blocks: list[Spooled], grid: Grid) -> Rows:
+    count = sum(block.count for block in blocks)
+    sparse = mostly_zeros(sum(block.nonzero for block in blocks), count, grid.count)
+
+    def placed() -> Iterator[Block]:
+        for binned in map(Spooled.load, blocks):
+            block = binned.block.sparse() if sparse else binned.block
+            yield block.placed(binned.first - grid.first, grid.count)
+
+    rows = Rows(count, grid.count, placed)
+    return rows if sparse else rows.densified()
+
+
+def _report(matrix: Matrix, files: list[FileRows]) -> None:
+    if not any(block.nonzero for file in files for block in file.blocks):
+        names = listing((file.name for file in files), 1)
+        raise MsError(
+            "no spectrum has any signal in the range", "check --range and the files", names
+        )
+    if weak := sum(file.weak for file in files):
+        emptied = [file.name for file in files if not file.blocks]
+        whole = f", among them all of {listing(emptied, 3)}" if emptied else ""
+        log.warning(f"--min-tic removed {counted(weak, 'spectrum')}{whole}")
+    recipe, rows = matrix.recipe, matrix.rows
+    log.info(f"{rows.count:,} rows by {rows.width:,} bins ({recipe.grid}, {recipe.binning.method})")

@@ -1,0 +1,1 @@
+"""One file per command. Importing one loads click and nothing heavier."""

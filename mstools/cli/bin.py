@@ -1,0 +1,98 @@
+"""ms-bin"""
+
+from typing import Any
+
+import click
+
+from mstools.cli.shell import PARTLY_FAILED, Command, Run
+from mstools.cli.types import Positive, Range
+
+
+@click.command("ms-bin", cls=Command)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
+@click.option(
+    "--samples",
+    metavar="SHEET",
+    type=click.Path(readable=False),
+    help="Sample sheet with the columns file, label and group. With no PATH it lists the inputs.",
+)
+@click.option("--range", type=Range(), metavar="LO:HI", help="Keep positions from LO to below HI.")
+@click.option("--width", type=Positive(), metavar="W", help="Make bins W wide.")
+@click.option("--ppm", type=Positive(), metavar="P", help="Make bins P parts per million wide.")
+@click.option(
+    "--per",
+    type=click.Choice(["spectrum", "window", "file"]),
+    help="Write a row per spectrum (default), or the mean of each time window or file.",
+)
+@click.option("--window", type=Positive(), metavar="SECONDS", help="Length of a time window.")
+@click.option(
+    "--method",
+    type=click.Choice(["sum", "max", "interp"]),
+    help="Sum a bin's points (default), take the highest, or interpolate at its centre.",
+)
+@click.option(
+    "--min-tic",
+    type=Positive(or_zero=True),
+    metavar="N",
+    help="Drop scans whose total intensity, before any cropping, is below N.",
+)
+@click.option(
+    "--ms-level", type=click.IntRange(1, 99), default=1, metavar="N", help="Read MSn (default: 1)."
+)
+@click.option(
+    "--polarity",
+    type=click.Choice(["+", "-", "both"]),
+    help="Which scans to read; needed when there are both.",
+)
+@click.option(
+    "--axis",
+    type=click.Choice(["mz", "raman"]),
+    default="mz",
+    help="Whether positions are m/z (default) or Raman shifts.",
+)
+@click.option("--keep-going", is_flag=True, help="Name inputs that fail, bin the rest, and exit 3.")
+def command(
+    run: Run,
+    paths: tuple[str, ...],
+    samples: str | None,
+    width: float | None,
+    ppm: float | None,
+    per: str | None,
+    method: str | None,
+    keep_going: bool,
+    **options: Any,
+) -> int:
+    """Bin raw files or folders of them into a matrix."""
+    per = per or ("window" if options["window"] else "spectrum")
+    if not paths and not samples:
+        raise click.UsageError("name files or folders, or give --samples")
+    if width and ppm:
+        raise click.UsageError("give --width or --ppm, not both")
+    if (per == "window") != bool(options["window"]):
+        raise click.UsageError("--per window and --window SECONDS go together")
+    if ppm and options["range"] and options["range"][0] <= 0:
+        raise click.UsageError("--ppm needs a --range above zero")
+
+    from dataclasses import replace
+
+    from mstools.binning.defaults import Request
+    from mstools.binning.study import bin_study, spool_folder
+    from mstools.core.grid import Grid
+    from mstools.core.recipe import Binning
+    from mstools.readers.inputs import find_inputs, files_behind
+
+    grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
+    request = Request(Binning(per=per, **options), grid, method)
+    inputs = find_inputs(paths, samples)
+    run.check_output(files_behind(inputs, samples), binary=True)
+    with spool_folder() as folder:
+        study = bin_study(inputs, request, folder, run.workers, keep_going)
+
+        from mstools.store.matrix_file import write_matrix
+        from mstools.store.pipes import output
+
+        for failure in study.failures:
+            run.say(failure)
+        with output(run.output) as path:
+            write_matrix(path, replace(study.matrix, history=(run.line,)))
+    return PARTLY_FAILED if study.failures else 0

@@ -1,0 +1,37 @@
+"""Kinds of option value."""
+
+import math
+from typing import Any
+
+import click
+
+
+class Positive(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "number"
+
+    def __init__(self, below: float = math.inf, or_zero: bool = False) -> None:
+        self.below, self.or_zero = below, or_zero
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number: float = click.FLOAT.convert(value, param, ctx)
+        if not (0 < number < self.below or (self.or_zero and number == 0)):
+            limit = f" and below {self.below:g}" if self.below < math.inf else ""
+            self.fail(f"{value} is not a number above 0{limit}", param, ctx)
+        return number
+
+
+class Range(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "range"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[float, float]:
+        try:
+            low, high = map(float, value.split(":"))
+        except ValueError:
+            self.fail(f"'{value}' is not LO:HI, such as 100:1600", param, ctx)
+        if not -math.inf < low < high < math.inf:
+            self.fail(f"in '{value}', LO must be below HI and both finite", param, ctx)
+        return low, high

@@ -1,0 +1,131 @@
+"""A few rows of a matrix, dense or sparse, behind the same operations.
+
+scipy.sparse would do, but importing it takes longer than most commands' work.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mstools.core.arrays import Array, offsets_of, reduce_rows, spans
+
+
+@dataclass(frozen=True)
+class Dense:
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    def dense(self) -> "Dense":
+        return self
+
+    def sparse(self) -> "Sparse":
+        filled = self.values != 0
+        columns = np.broadcast_to(np.arange(self.width, dtype=np.int32), filled.shape)
+        offsets = offsets_of(np.count_nonzero(filled, axis=1))
+        return Sparse(self.values[filled], columns[filled], offsets, self.width)
+
+    def rows(self, which: Array) -> "Dense":
+        return Dense(self.values[which])
+
+    def columns(self, which: Array) -> "Dense":
+        return Dense(self.values.take(which, axis=1))
+
+    def placed(self, start: int, width: int) -> "Dense":
+        """Return the block as the columns from `start` on of a block `width` wide."""
+        if start == 0 and width == self.width:
+            return self
+        values = np.zeros((len(self), width), self.values.dtype)
+        low, high = max(start, 0), min(start + self.width, width)
+        if low < high:
+            values[:, low:high] = self.values[:, low - start : high - start]
+        return Dense(values)
+
+    def map(self, function: Callable[[Array], Array]) -> "Dense":
+        """Apply a function that keeps zero at zero to every value."""
+        return Dense(function(self.values))
+
+    def per_value(self, row_values: Array) -> Array:
+        """Spread one number per row so that it lines up with `values`."""
+        return row_values[:, None]
+
+    def of_column(self, column_values: Array) -> Array:
+        """Spread one number per column so that it lines up with `values`."""
+        return column_values
+
+    def reduce_rows(self, operation: np.ufunc, dtype: type = np.float64) -> Array:
+        reduced: Array = operation.reduce(self.values, axis=1, dtype=dtype)
+        return reduced
+
+    def add_columns_to(self, totals: Array) -> None:
+        totals += self.values.sum(axis=0, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """Compressed sparse rows, each with ascending and distinct columns."""
+
+    values: Array
+    indices: Array
+    offsets: Array
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def dense(self) -> Dense:
+        values = np.zeros(len(self) * self.width, self.values.dtype)
+        values[self.per_value(np.arange(len(self)) * self.width) + self.indices] = self.values
+        return Dense(values.reshape(len(self), self.width))
+
+    def sparse(self) -> "Sparse":
+        return self
+
+    def rows(self, which: Array) -> "Sparse":
+        lengths = np.diff(self.offsets)[which]
+        taken = spans(self.offsets[:-1][which], lengths)
+        return Sparse(self.values[taken], self.indices[taken], offsets_of(lengths), self.width)
+
+    def columns(self, which: Array) -> "Sparse":
+        renumbered = np.full(self.width, -1, np.int32)
+        renumbered[which] = np.arange(len(which))
+        indices = renumbered[self.indices]
+        return replace(self, indices=indices, width=len(which)).only(indices >= 0)
+
+    def placed(self, start: int, width: int) -> "Sparse":
+        moved = replace(self, indices=self.indices + start if start else self.indices, width=width)
+        if start >= 0 and start + self.width <= width:
+            return moved
+        return moved.only((moved.indices >= 0) & (moved.indices < width))
+
+    def only(self, kept: Array) -> "Sparse":
+        """Drop the values where `kept` is false."""
+        if kept.all():
+            return self
+        taken = np.flatnonzero(kept)
+        offsets = np.searchsorted(taken, self.offsets)
+        return Sparse(self.values[taken], self.indices[taken], offsets, self.width)
+
+    def map(self, function: Callable[[Array], Array]) -> "Sparse":
+        return replace(self, values=function(self.values))
+
+    def per_value(self, row_values: Array) -> Array:
+        return np.repeat(row_values, np.diff(self.offsets))
+
+    def of_column(self, column_values: Array) -> Array:
+        return column_values.take(self.indices)
+
+    def reduce_rows(self, operation: np.ufunc, dtype: type = np.float64) -> Array:
+        return reduce_rows(operation, self.values, self.offsets, dtype)
+
+    def add_columns_to(self, totals: Array) -> None:
+        np.add.at(totals, self.indices, self.values.astype(np.float64, copy=False))
+
+
+Block = Dense | Sparse

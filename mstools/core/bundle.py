@@ -1,0 +1,37 @@
+"""A trained model with its recipe and its held-out predictions."""
+
+from dataclasses import dataclass
+
+from mstools.core.arrays import Array
+from mstools.core.plan import Plan
+from mstools.core.recipe import Params, Recipe, State
+from mstools.core.table import Table
+
+
+@dataclass(frozen=True)
+class Fitted:
+    name: str
+    params: Params
+    seed: int
+    classes: list[str]
+    state: State
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The training matrix's rows, and what each was called while it was held out."""
+
+    obs: Table
+    trained_on: Array  # rows that shaped the final model or its steps
+    plan: Plan | None
+    cv: Array  # repeats x rows x classes; NaN where a row was not scored
+    test: Array  # test rows x classes, from the final model
+
+
+@dataclass(frozen=True)
+class Bundle:
+    recipe: Recipe
+    model: Fitted
+    probe: State  # made-up inputs and the outputs that they gave at training
+    validation: Validation
+    history: tuple[str, ...] = ()

@@ -1,0 +1,69 @@
+"""Rows of features, with what describes them and how they were made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.plan import Plan
+from mstools.core.recipe import Recipe
+from mstools.core.rows import Rows
+from mstools.core.table import Table, Text, length, numbers, text
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The input of the first learned step, from which every scored fit starts again."""
+
+    rows: Rows
+    step: int  # index of that step in the recipe
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: Rows
+    obs: Table
+    positions: Array
+    recipe: Recipe
+    history: tuple[str, ...] = ()
+    kept: Kept | None = None
+    plan: Plan | None = None
+
+    @property
+    def labels(self) -> Text:
+        return text(self.obs, "label")
+
+    def restart(self) -> Kept:
+        """Return the latest rows that no refittable step has shaped."""
+        return self.kept or Kept(self.rows, len(self.recipe.steps))
+
+    def training_rows(self) -> Array:
+        """Mark the rows that a final fit may learn from."""
+        labelled = self.labels.filled
+        usable = labelled if labelled.any() else np.ones_like(labelled)
+        return usable & self.plan.apart_from(self.plan.test) if self.plan else usable
+
+    def fitted_on(self) -> Array:
+        """Mark the rows that shaped steps which can no longer be refitted."""
+        marked: Array = numbers(self.obs, "fitted_on") == 1
+        return marked
+
+
+def default_groups(obs: Table, independent: bool) -> Text:
+    """Return the groups of rows that were given none: the file or, in a table, the row."""
+    files = text(obs, "file")
+    if not independent:
+        return files
+    rows = zip(files.tolist(), numbers(obs, "spectrum").tolist(), strict=True)
+    return Text.of(f"{file}:{number}" for file, number in rows)
+
+
+def named_groups(obs: Table) -> Array:
+    """Mark the rows whose group the user gave."""
+    groups = text(obs, "group")
+    named = np.ones(length(obs), bool)
+    for independent in (False, True):
+        if named.any():
+            default = default_groups(obs, independent)
+            named &= groups.codes != default.coded_by(groups.names)
+    return named

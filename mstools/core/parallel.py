@@ -1,0 +1,94 @@
+"""The one parallel map. Results come in order and never depend on the number of jobs."""
+
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from mstools.core.errors import MsError
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
+_job: tuple[Callable[[Any, Any], Any], Any]
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int = 1
+    progress: Progress = lambda results, total, title: results
+
+    def map(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        title: str,
+    ) -> Iterable[Result]:
+        """Yield function(shared, task) for each task; `shared` reaches each process once."""
+        jobs = min(self.jobs, len(tasks))
+        if jobs > 1:
+            results = _in_processes(function, shared, tasks, jobs)
+        else:
+            results = (function(shared, task) for task in tasks)
+        return self.progress(results, len(tasks), title)
+
+
+def stop_workers() -> None:
+    if multiprocessing := sys.modules.get("multiprocessing"):
+        for child in multiprocessing.active_children():
+            child.kill()
+            child.join()
+
+
+def _in_processes(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], jobs: int
+) -> Iterator[Result]:
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    # Forking shares the imports and the data; it is only safe on Linux.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(min(jobs, 61), context, _start, (function, shared))  # Windows' limit
+    submitted = (pool.submit(_run, task) for task in tasks)
+    try:
+        waiting = deque(islice(submitted, 8 * jobs))
+        while waiting:
+            result = waiting.popleft().result()
+            waiting.extend(islice(submitted, 1))
+            yield result
+    except BrokenProcessPool:
+        raise MsError("a worker process was killed", "if memory ran out, lower -j") from None
+    except BaseException:
+        stop_workers()
+        raise
+    else:
+        pool.shutdown()
+
+
+def _start(function: Callable[[Any, Any], Any], shared: Any) -> None:
+    global _job
+    _job = function, shared
+    # Ctrl-C reaches the whole process group, and the parent alone answers it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(task: Any) -> Any:
+    function, shared = _job
+    return function(shared, task)

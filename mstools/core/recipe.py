@@ -1,0 +1,45 @@
+"""Everything that was done to the raw spectra, as data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mstools.core.arrays import Array
+from mstools.core.grid import Grid
+
+State = dict[str, Array]
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Binning:
+    """How scans become rows. The fields are the options of ms-bin."""
+
+    axis: str = "mz"
+    per: str = "spectrum"
+    window: float | None = None
+    method: str = "sum"
+    range: tuple[float, float] | None = None
+    min_tic: float | None = None
+    ms_level: int = 1
+    polarity: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    params: Params = field(default_factory=dict)
+    state: State = field(default_factory=dict)  # empty unless the step is learned
+
+    def same_as(self, other: "Step") -> bool:
+        """Say whether both were asked for alike, whatever they then learned."""
+        return (self.name, self.params) == (other.name, other.params)
+
+    def __str__(self) -> str:
+        return self.name + "".join(f" {key}={value}" for key, value in self.params.items())
+
+
+@dataclass(frozen=True)
+class Recipe:
+    binning: Binning
+    grid: Grid
+    steps: tuple[Step, ...] = ()

@@ -1,0 +1,79 @@
+"""A matrix's values as a stream of blocks, so that it need not fit in memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.blocks import Block, Dense, Sparse
+
+BLOCK_VALUES = 1 << 19
+
+
+def mostly_zeros(nonzero: int, count: int, width: int) -> bool:
+    return 2 * nonzero < count * width
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows that can be read any number of times. Blocks are all dense or all sparse."""
+
+    count: int
+    width: int
+    blocks: Callable[[], Iterable[Block]]
+
+    @staticmethod
+    def of(values: Array) -> "Rows":
+        return Rows(len(values), values.shape[1], lambda: [Dense(values)])
+
+    def located(self) -> Iterator[tuple[slice, Block]]:
+        """Yield each block with the rows that it holds."""
+        start = 0
+        for block in self.blocks():
+            yield slice(start, start + len(block)), block
+            start += len(block)
+
+    def map(self, function: Callable[[Block], Block], width: int | None = None) -> "Rows":
+        return Rows(self.count, width or self.width, lambda: map(function, self.blocks()))
+
+    def subset(self, mask: Array) -> "Rows":
+        if mask.all():
+            return self
+
+        def blocks() -> Iterator[Block]:
+            return (block.rows(mask[at]) for at, block in self.located() if mask[at].any())
+
+        return Rows(int(mask.sum()), self.width, blocks)
+
+    def densified(self) -> "Rows":
+        step = max(BLOCK_VALUES // self.width, 1)
+
+        def blocks() -> Iterator[Block]:
+            for block in self.blocks():
+                if isinstance(block, Dense):
+                    yield block
+                    continue
+                for start in range(0, len(block), step):
+                    yield block.rows(np.arange(start, min(start + step, len(block)))).dense()
+
+        return Rows(self.count, self.width, blocks)
+
+    def compacted(self) -> "Rows":
+        """Make sparse rows dense if they are no longer mostly zeros."""
+        nonzero = 0
+        for block in self.blocks():
+            if not isinstance(block, Sparse):
+                return self
+            nonzero += len(block.values)
+        return self if mostly_zeros(nonzero, self.count, self.width) else self.densified()
+
+    def loaded(self) -> "Rows":
+        """Read every block once and keep it in memory."""
+        return Rows(self.count, self.width, list(self.blocks()).copy)
+
+    def array(self, dtype: type = np.float32) -> Array:
+        values: Array = np.empty((self.count, self.width), dtype)
+        for at, block in self.densified().located():
+            values[at] = block.values
+        return values

@@ -1,0 +1,1 @@
+"""Answers from a bundle for raw files or a matrix."""

@@ -1,0 +1,93 @@
+"""Lines, separators and numbers in text as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mstools.core.errors import MsError
+from mstools.readers.streams import opened
+
+MAX_LINE_CHARS = 1 << 26
+WHITESPACE = " "
+SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
+# Spaces and apostrophes only ever group thousands; a point or a comma may do either job.
+_GROUPING = " \u00a0\u202f'\u2019"
+_PATTERNS = {
+    mark: re.compile(
+        rf"[-+\u2212]?((\d+|[1-9]\d{{0,2}}([{other}{_GROUPING}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+        r"([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_TO_PYTHON = {
+    mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(other + _GROUPING))
+    for mark, other in (".,", ",.")
+}
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """Yield lines, however they end. Bytes that are not UTF-8 become U+FFFD."""
+    with io.TextIOWrapper(opened(path), "utf-8-sig", "replace") as file:
+        while line := file.readline(MAX_LINE_CHARS):
+            if len(line) == MAX_LINE_CHARS:
+                raise MsError(
+                    f"a line is over the limit of {MAX_LINE_CHARS:,} characters",
+                    "check that it is the right file",
+                )
+            yield line
+
+
+def check_readable(cells: Iterable[str]) -> None:
+    """Refuse names and labels whose letters were lost in decoding."""
+    for cell in cells:
+        if "\ufffd" in cell or "\0" in cell:
+            raise MsError("the text is not UTF-8", "save it as UTF-8 (in Excel, 'CSV UTF-8')")
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE and '"' not in line:
+        return line.split()
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    try:
+        line = line.strip() if separator == WHITESPACE else line
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise MsError(f"a quoted cell cannot be read ({error})", "check its quotes") from None
+    return [cell.strip() for cell in cells]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    decimal: str = "."
+
+    def number(self, cell: str) -> float | None:
+        if not _PATTERNS[self.decimal].fullmatch(cell):
+            return None
+        return float(cell.translate(_TO_PYTHON[self.decimal]))
+
+
+def decimal_mark(numbers: Iterable[str], separator: str) -> str:
+    """Tell from cells that only one convention can read; 1,234 alone does not settle it."""
+    doubtful = ""
+    for cell in numbers:
+        readable = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
+        if len(readable) == 1:
+            return readable[0]
+        if readable and "," in cell:
+            doubtful = cell
+    if doubtful and separator != ";":
+        raise MsError(
+            f"the comma in '{doubtful}' may mark decimals or thousands",
+            "save it with decimal points and no thousands separators",
+        )
+    return "," if doubtful else "."

@@ -1,0 +1,39 @@
+"""The names and types of the columns that tables and sample sheets carry along."""
+
+import numpy as np
+
+from mstools.core.errors import MsError
+from mstools.core.table import Column, Table, Text
+
+# Matched in any letter case.
+KNOWN = ("file", "spectrum", "label", "group", "x", "y")
+NUMERIC = ("spectrum", "x", "y")
+# mstools writes these itself, so a user's column of the same name gets a suffix.
+RESERVED = ("file", "spectrum", "rt", "digest", "fitted_on", "_index", ".")
+
+
+def carried(columns: Table, own: tuple[str, ...] = ()) -> Table:
+    """Rename and type a user's columns. Those in `own` keep a reserved name."""
+    result: Table = {}
+    for given, column in columns.items():
+        name = given.lower() if given.lower() in KNOWN else given.replace("/", "_")
+        if name in RESERVED and name not in own:
+            name += "_given"
+        if name in result:
+            raise MsError(f"two columns are named '{name}'", "rename one")
+        result[name] = _numeric(name, column) if name in NUMERIC else column
+    return result
+
+
+def _numeric(name: str, column: Column) -> Column:
+    if not isinstance(column, Text):
+        return column
+    values = []
+    for cell in column.names:
+        try:
+            values.append(float(cell.replace(",", ".")))
+        except ValueError:
+            raise MsError(f"column '{name}' holds '{cell}'", "it takes only numbers") from None
+    numbers = np.array([*values, np.nan])[column.codes]
+    whole = (abs(numbers) < 2**31).all() and (numbers == numbers.round()).all()
+    return numbers.astype(np.int32) if whole else numbers

@@ -1,0 +1,58 @@
+"""Tables with named columns: sample sheets and tables of predictions."""
+
+import csv
+from pathlib import Path
+
+from mstools.core.errors import MsError
+from mstools.readers.cells import check_readable, lines_of, split
+from mstools.readers.streams import read_errors
+
+SEPARATORS = "\t,;|"
+TITLE_LINES = 50
+
+
+def find_header(lines: list[str], key: str) -> tuple[int, str] | None:
+    """Return the first line with a cell named `key`, and its separator."""
+    for number, line in enumerate(lines[:TITLE_LINES]):
+        if key in line.lower():
+            fits = [s for s in SEPARATORS if key in split(line.lower(), s)]
+            if fits:
+                return number, max(fits, key=lambda s: (line.count(s), s == ","))
+    return None
+
+
+def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]], list[int]]:
+    """Return the columns under the header that holds `key`, and each row's line number."""
+    with read_errors():
+        lines = list(lines_of(path))
+    if lines and lines[0].startswith("PK\x03\x04"):
+        raise MsError("this is a spreadsheet file", "save it as 'CSV UTF-8'")
+    check_readable(line for line in lines[:1] if "\0" in line)
+    if not (found := find_header(lines, key)):
+        raise MsError(f"no column is named '{key}'", remedy)
+    start, separator = found
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise MsError(f"line {start + reader.line_num}: {error}", "check its quotes") from None
+    (_, header), *rows = (row for row in rows if any(row[1]))
+    rows = [row for row in rows if not (row[1][0].startswith("#") and not any(row[1][1:]))]
+    if not rows:
+        raise MsError("it has a header but no rows", remedy)
+    for number, cells in rows:
+        check_readable(cells)
+        if any(cells[len(header) :]):
+            raise MsError(
+                f"line {number} has more cells than the header",
+                f"put quotes around a cell that holds {separator!r}",
+            )
+        cells += [""] * (len(header) - len(cells))
+    check_readable(header)
+    columns: dict[str, list[str]] = {}
+    for at, name in enumerate(header):
+        if name in columns:
+            raise MsError(f"two columns are named '{name}'", "rename one")
+        if name:
+            columns[name] = [cells[at] for _, cells in rows]
+    return columns, [number for number, _ in rows]

@@ -1,0 +1,1 @@
+"""Grouped plans that say which rows are held out."""

@@ -1,0 +1,1 @@
+"""Matrix and bundle files, pipes and atomic writes."""

@@ -1,0 +1,133 @@
+"""What matrices and bundles share: a versioned HDF5 file with rows described and JSON records."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from mstools import __version__
+from mstools.core.errors import MsError
+from mstools.core.grid import Grid
+from mstools.core.plan import Plan
+from mstools.core.recipe import Binning, Recipe, Step
+from mstools.core.table import Table, Text, length
+from mstools.store import elements
+from mstools.store.pipes import is_hdf5
+
+HOME = "uns/mstools"
+FORMAT_VERSION = 1
+MAKERS = {"matrix": "ms-bin", "bundle": "ms-train"}
+
+Records = dict[str, Any]
+
+
+@contextmanager
+def create(path: Path, kind: str, obs: Table, records: Records) -> Iterator[h5py.File]:
+    # v110 checksums HDF5's own structures. With no chunk cache a full disk fails the write
+    # itself and not a later destructor. Files are never changed in place, so need no lock.
+    file = h5py.File(path, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0)
+    try:
+        elements.write_table(file, "obs", obs, range(length(obs)))
+        home = elements.write_group(elements.write_group(file, "uns"), "mstools")
+        arrays = elements.write_group(home, "arrays")
+        texts = {"format": kind, "version": str(FORMAT_VERSION), "writer": f"mstools {__version__}"}
+        for name, record in records.items():
+            texts[name] = json.dumps(_encoded(record, name, arrays))
+        for name, value in {**texts, "digest": _digest(texts, obs)}.items():
+            elements.write_string(home, name, value)
+        yield file
+    except BaseException:
+        with suppress(Exception):
+            file.close()
+        raise
+    file.close()
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Report what HDF5 raises for a broken file."""
+    try:
+        yield
+    except (OSError, KeyError, ValueError, RuntimeError, TypeError) as error:
+        problem = "cut short" if "truncated" in str(error) else "damaged"
+        raise MsError(f"the file is {problem}", "copy it or make it again") from None
+
+
+def kind_of(path: Path) -> str | None:
+    """Return "matrix", "bundle", or None for any other file."""
+    if not path.is_file() or not is_hdf5(path):
+        return None
+    with reading(), h5py.File(path, locking=False) as file:
+        return str(file[HOME]["format"].asstr()[()]) if HOME in file else None
+
+
+@contextmanager
+def open_as(path: Path, kind: str) -> Iterator[tuple[h5py.File, Table, Records]]:
+    found = kind_of(path)
+    if found != kind:
+        what = f"a {found}, not a {kind}" if found in MAKERS else f"not an mstools {kind}"
+        raise MsError(f"this is {what}", f"give the output of {MAKERS[kind]}")
+    with h5py.File(path, locking=False, rdcc_nbytes=0) as file:
+        with reading():
+            home = file[HOME]
+            texts = {n: d.asstr()[()] for n, d in home.items() if n not in ("arrays", "kept")}
+            if int(texts["version"]) > FORMAT_VERSION:
+                raise MsError(
+                    f"format version {texts['version']} is newer than this mstools reads",
+                    f"upgrade to {texts['writer']} or later",
+                )
+            obs = elements.read_table(file["obs"])
+            if texts.pop("digest") != _digest(texts, obs):
+                raise MsError("its labels or recipe were damaged or edited", "make it again")
+            records = {
+                name: _decoded(json.loads(value), home["arrays"])
+                for name, value in texts.items()
+                if name not in ("format", "version", "writer")
+            }
+        yield file, obs, records
+
+
+def _digest(texts: dict[str, str], obs: Table) -> str:
+    """Checksum the text, which HDF5's own checksums do not cover."""
+    names = [[key, column.names if isinstance(column, Text) else []] for key, column in obs.items()]
+    return f"{zlib.crc32(json.dumps([sorted(texts.items()), names]).encode()):08x}"
+
+
+def _encoded(value: Any, name: str, arrays: h5py.Group) -> Any:
+    """Return `value` as JSON data, with each array stored in `arrays` and replaced by its name."""
+    if isinstance(value, np.ndarray):
+        elements.write_array(arrays, name, value)
+        return {"$array": name}
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, dict):
+        return {key: _encoded(item, f"{name}.{key}", arrays) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encoded(item, f"{name}.{at}", arrays) for at, item in enumerate(value)]
+    return value
+
+
+def _decoded(value: Any, arrays: h5py.Group) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "$array" in value:
+        return arrays[value["$array"]][...]
+    return {key: _decoded(item, arrays) for key, item in value.items()}
+
+
+def recipe_from(record: Records) -> Recipe:
+    limits = record["binning"]["range"]
+    binning = Binning(**record["binning"] | {"range": limits and tuple(limits)})
+    return Recipe(binning, Grid(**record["grid"]), tuple(Step(**step) for step in record["steps"]))
+
+
+def plan_from(record: Records | None) -> Plan | None:
+    return Plan(**record) if record else None

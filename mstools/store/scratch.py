@@ -1,0 +1,59 @@
+"""Temporary files, listed so that a signal handler can remove them."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mstools.core.errors import MsError
+
+_live: set[Path] = set()
+
+
+@contextmanager
+def temporary(folder: Path | None = None) -> Iterator[Path]:
+    """Yield a private folder inside `folder`, or inside TMPDIR, and remove it afterwards."""
+    path = (folder or Path(tempfile.gettempdir())) / f".mstools-{os.urandom(8).hex()}"
+    _live.add(path)
+    try:
+        path.mkdir(0o700)
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+        _live.discard(path)
+
+
+def remove_all() -> None:
+    for path in list(_live):
+        shutil.rmtree(path, ignore_errors=True)
+
+
+class WriteError(MsError):
+    """No fault of an input, so --keep-going does not pass over it."""
+
+
+@contextmanager
+def writing(name: str | None) -> Iterator[None]:
+    """Explain a failure to write the file `name` or, if None, a temporary one."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, RuntimeError) as error:
+        number = getattr(error, "errno", None)
+        # HDF5 gives the system's error number only inside its message.
+        with suppress(IndexError, ValueError):
+            number = number or int(str(error).split("errno = ")[1].split(",")[0])
+        if not number:
+            raise
+        full = number in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+        fix = "free some space" if full else "check the folder and its permissions"
+        elsewhere = "write elsewhere" if name else "set TMPDIR to another folder"
+        raise WriteError(
+            f"cannot write: {os.strerror(number).lower()}",
+            f"{fix}, or {elsewhere}",
+            name or tempfile.gettempdir(),
+        ) from None
