@@ -11,6 +11,7 @@ from mstools.core.grid import Grid
 from mstools.core.spectra import Points
 
 OPERATIONS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum}
+_LONG_RUN = 8
 Range = tuple[float, float] | None
 
 
@@ -30,7 +31,8 @@ class _Located:
     width: int
 
 
-def _locate(positions: Array, grid: Grid, limits: Range) -> _Located:
+def _bins(positions: Array, grid: Grid, limits: Range) -> tuple[Array, Array | None]:
+    """Return the bins of the positions in the range, and which those are unless all are."""
     inside = None
     if limits and len(positions) and (positions.min() < limits[0] or positions.max() >= limits[1]):
         inside = (positions >= limits[0]) & (positions < limits[1])
@@ -38,7 +40,11 @@ def _locate(positions: Array, grid: Grid, limits: Range) -> _Located:
         if not grid.count:
             raise MsError("it has positions of zero or less", "give --ppm a --range above zero")
         inside = positions > 0
-    bins = grid.bins_of(positions if inside is None else positions[inside])
+    return grid.bins_of(positions if inside is None else positions[inside]), inside
+
+
+def _fitted(bins: Array, inside: Array | None, grid: Grid) -> _Located:
+    """Drop the bins beyond a grid whose extent is set."""
     if not len(bins):
         return _Located(np.zeros(0, np.intp), inside, grid.first, 0)
     low, high = bins.min(), bins.max()
@@ -56,7 +62,7 @@ def _locate(positions: Array, grid: Grid, limits: Range) -> _Located:
 
 def bin_rows(points: Points, grid: Grid, limits: Range, method: str) -> Binned:
     """Return one row per spectrum."""
-    located = _locate(points.positions, grid, limits)
+    located = _fitted(*_bins(points.positions, grid, limits), grid)
     if points.shared:
         values = points.grid() if located.inside is None else points.grid()[:, located.inside]
         return Binned(merge_columns(values, located.bins, located.width, method), located.first)
@@ -133,14 +139,20 @@ class Total:
 
     def add_points(self, points: Points, limits: Range) -> None:
         """Add what `bin_rows` would give for the method "sum", without making the rows."""
-        located = _locate(points.positions, self.grid, limits)
+        values = points.intensities
         if points.shared:
             values = points.grid().sum(axis=0, dtype=np.float64)
-        else:
-            values = points.intensities.astype(np.float64)
-        if located.inside is not None:
-            values = values[located.inside]
-        np.add.at(self._span(located.first, located.width), located.bins, values)
+        bins, inside = _bins(points.positions, self.grid, limits)
+        values = values if inside is None else values[inside]
+        starts = (bins[1:] != bins[:-1]).nonzero()[0]
+        if len(starts) * _LONG_RUN < len(bins):
+            # Adding to the same bin over and over is slow, so a profile's runs are summed first.
+            starts = np.concatenate([[0], starts + 1])
+            bins, values = bins[starts], np.add.reduceat(values, starts, dtype=np.float64)
+        located = _fitted(bins, None, self.grid)
+        values = values if located.inside is None else values[located.inside]
+        span = self._span(located.first, located.width)
+        np.add.at(span, located.bins, values.astype(np.float64, copy=False))
 
     def row(self) -> Binned:
         row = Dense(self.sums[None])

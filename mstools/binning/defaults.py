@@ -34,9 +34,9 @@ def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
     if spectra is None:
         return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
     points = spectra.points
-    axis, _ = points.one(int(np.diff(points.offsets).argmax()))
-    profile = binning.axis == "raman" or is_profile(axis, spectra.mode)
+    axis = points.longest()
     smooth = is_profile(axis, spectra.mode)
+    profile = smooth or binning.axis == "raman"
     kept = np.unique(axis[within(axis, binning.range)])
     spacing = float(f"{np.median(np.diff(kept)):.3g}") if len(kept) > 1 else 0.0
     fine = binning.axis == "mz" and spacing * POINTS_PER_BIN <= CENTROID_WIDTH

@@ -1,5 +1,6 @@
 """ms-bin"""
 
+from importlib import import_module
 from typing import Any
 
 import click
@@ -79,14 +80,15 @@ def command(
     from mstools.binning.study import bin_study, spool_folder
     from mstools.core.grid import Grid
     from mstools.core.recipe import Binning
-    from mstools.readers.inputs import find_inputs, files_behind
+    from mstools.readers.inputs import files_behind, find_inputs
 
     grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
     request = Request(Binning(per=per, **options), grid, method)
     inputs = find_inputs(paths, samples)
     run.check_output(files_behind(inputs, samples), binary=True)
     with spool_folder() as folder:
-        study = bin_study(inputs, request, folder, run.workers, keep_going)
+        workers = replace(run.workers, meanwhile=lambda: import_module("mstools.store.matrix_file"))
+        study = bin_study(inputs, request, folder, workers, keep_going)
 
         from mstools.store.matrix_file import write_matrix
         from mstools.store.pipes import output

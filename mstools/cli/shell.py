@@ -1,5 +1,6 @@
 """What every command shares: options, messages, signals and exit codes."""
 
+import gc
 import os
 import shlex
 import signal
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 FAILED, USAGE, PARTLY_FAILED, PIPE_CLOSED = 1, 2, 3, 141
 STDIO = "-"
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def printable(text: str) -> str:
+    """Show the control characters in users' text, so that a terminal does not obey them."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 class Run:
@@ -44,9 +50,7 @@ class Run:
         return Workers(self.jobs or cores, progress)
 
     def say(self, message: object) -> None:
-        """Write one line to stderr; control characters in users' text are shown, not obeyed."""
-        shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(message))
-        click.echo(f"{self.name}: {shown}", err=True)
+        click.echo(f"{self.name}: {printable(str(message))}", err=True)
 
     def check_output(self, inputs: Sequence[Any], binary: bool = False) -> None:
         from mstools.store.pipes import check_target
@@ -66,6 +70,11 @@ class Guarded(click.Command):
         # One thread per process: results must not depend on -j, and forking must be safe.
         for library in ("OPENBLAS", "MKL", "OMP"):
             os.environ[f"{library}_NUM_THREADS"] = "1"
+        # glibc keeps freed memory up to twice the largest block freed so far. Without this, each
+        # batch's arrays are handed back to the system and faulted in again.
+        bytes(30 << 20)
+        # Imports make many objects and no garbage.
+        gc.set_threshold(100_000)
         try:
             with self.make_context(run.name, list(arguments), obj=run) as context:
                 code = self.invoke(context) or 0
@@ -121,11 +130,20 @@ class Command(Guarded):
     """A command with the shared options. Its function takes a Run first."""
 
     def __init__(
-        self, *args: Any, output: str = "Write to FILE, not standard output.", **kwargs: Any
+        self,
+        *args: Any,
+        output: tuple[str, str] = ("FILE", "Write to FILE, not standard output."),
+        **kwargs: Any,
     ):
-        super().__init__(*args, **kwargs, context_settings={"help_option_names": ["-h", "--help"]})
+        super().__init__(*args, **kwargs)
+        self.context_settings["help_option_names"] = ["-h", "--help"]
         self.params += [
-            click.Option(["-o", "--output"], type=click.Path(), metavar="FILE", help=output),
+            click.Option(
+                ["-o", "--output"],
+                type=click.Path(readable=False),
+                metavar=output[0],
+                help=output[1],
+            ),
             click.Option(
                 ["-j", "--jobs"],
                 type=click.IntRange(1),
@@ -177,4 +195,6 @@ def option_help(command: click.Command, ctx: click.Context) -> list[tuple[str, s
 
 
 version_option = click.version_option(__version__, message="%(prog)s (mstools) %(version)s")
-input_argument = click.argument("source", metavar="[MATRIX]", default=STDIO, type=click.Path())
+input_argument = click.argument(
+    "source", metavar="[MATRIX]", default=STDIO, type=click.Path(readable=False)
+)

@@ -47,7 +47,8 @@ class Grid:
             return self.points
         bins = np.arange(self.first, self.first + self.count)
         if self.kind == "ppm":
-            return np.exp(bins * self._unit) * (1 + self.step / 2e6)
+            edges: Array = np.exp(bins * self._unit)
+            return edges * (1 + self.step / 2e6)
         return ((bins + 0.5) * self.step).round(10)
 
     def spanning(self, first: float, last: float) -> "Grid":

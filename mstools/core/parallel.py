@@ -24,6 +24,7 @@ _job: tuple[Callable[[Any, Any], Any], Any]
 class Workers:
     jobs: int = 1
     progress: Progress = lambda results, total, title: results
+    meanwhile: Callable[[], object] = lambda: None  # what to do while the first tasks run
 
     def map(
         self,
@@ -35,7 +36,7 @@ class Workers:
         """Yield function(shared, task) for each task; `shared` reaches each process once."""
         jobs = min(self.jobs, len(tasks))
         if jobs > 1:
-            results = _in_processes(function, shared, tasks, jobs)
+            results = _in_processes(function, shared, tasks, jobs, self.meanwhile)
         else:
             results = (function(shared, task) for task in tasks)
         return self.progress(results, len(tasks), title)
@@ -49,7 +50,11 @@ def stop_workers() -> None:
 
 
 def _in_processes(
-    function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], jobs: int
+    function: Callable[[Shared, Task], Result],
+    shared: Shared,
+    tasks: Sequence[Task],
+    jobs: int,
+    meanwhile: Callable[[], object],
 ) -> Iterator[Result]:
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -60,6 +65,7 @@ def _in_processes(
     submitted = (pool.submit(_run, task) for task in tasks)
     try:
         waiting = deque(islice(submitted, 8 * jobs))
+        meanwhile()
         while waiting:
             result = waiting.popleft().result()
             waiting.extend(islice(submitted, 1))
@@ -70,7 +76,7 @@ def _in_processes(
         stop_workers()
         raise
     else:
-        pool.shutdown()
+        pool.shutdown(wait=False)
 
 
 def _start(function: Callable[[Any, Any], Any], shared: Any) -> None:

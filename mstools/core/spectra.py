@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from mstools.core.arrays import Array, reduce_rows, spans, offsets_of
+from mstools.core.arrays import Array, offsets_of, reduce_rows, spans
 from mstools.core.errors import MsError
 from mstools.core.table import Table
 
@@ -80,6 +80,10 @@ class Points:
     def one(self, number: int) -> tuple[Array, Array]:
         at = slice(self.offsets[number], self.offsets[number + 1])
         return self.positions if self.shared else self.positions[at], self.intensities[at]
+
+    def longest(self) -> Array:
+        """Return the positions of the spectrum with the most points."""
+        return self.one(int(np.diff(self.offsets).argmax()))[0]
 
     def totals(self) -> Array:
         return reduce_rows(np.add, self.intensities, self.offsets, np.float64)

@@ -44,7 +44,8 @@ class Text:
 
     def present(self) -> list[str]:
         """Return the names that some row holds, sorted."""
-        return sorted(self.names[code] for code in np.unique(self.codes[self.filled]).tolist())
+        counts = np.bincount(self.codes[self.filled])
+        return sorted(self.names[code] for code in np.flatnonzero(counts).tolist())
 
     def coded_by(self, names: Sequence[str]) -> Array:
         """Return each cell's place in `names`, or -1."""

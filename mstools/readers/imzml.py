@@ -32,7 +32,7 @@ def binary_file(path: Path) -> Path:
 
 def parts(path: Path) -> list[psi_chunks.Part]:
     xml, ibd = path.stat().st_size, binary_file(path).stat().st_size
-    share = 2 * psi_chunks.PART_BYTES * xml // (xml + ibd)
+    share = psi_chunks.PART_BYTES * xml // (xml + ibd)
     return psi_chunks.cut_into_parts(path, max(share, _MIN_PART_BYTES))
 
 
@@ -108,9 +108,8 @@ def _external(chunk: Chunk, arrays: Arrays, ibd_size: int) -> _External:
     if (offsets + sizes > ibd_size).any():
         raise DamagedError("its .ibd file is cut short")
     check_points(counts.max(initial=0))
-    return _External(
-        *(values.astype(np.int64) for values in (offsets, sizes, counts)), arrays.codecs
-    )
+    offsets, sizes, counts = np.array([offsets, sizes, counts], np.int64)
+    return _External(offsets, sizes, counts, arrays.codecs)
 
 
 def _spectra(chunk: Chunk, ibd: io.BufferedReader) -> Iterator[Spectra]:

@@ -4,6 +4,7 @@ Entities are never expanded: no value that is read here needs one.
 """
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from mstools.core.errors import DamagedError
 PADDING = 256
 NUMBER_BYTES = 32
 MISSING = -1
-_SCAN_BYTES = 1 << 18
+_MIN_WINDOW, _MAX_WINDOW = 1 << 13, 1 << 18
 _LAYOUTS = 4
 
 
@@ -25,13 +26,17 @@ class Markup:
         self.text = text
         self._bytes = np.frombuffer(text, np.uint8)
         self._words: Array = np.ndarray((len(text) - 7,), "<u8", text, strides=(1,))
-        openings = [
-            np.flatnonzero(self._bytes[at : min(at + _SCAN_BYTES, size)] == ord("<")) + at
-            for at in range(0, size, _SCAN_BYTES)
-        ]
         # A tag's text runs from its start to the next start.
-        self.starts = np.concatenate([*openings, [size]])
+        self.starts = np.concatenate([*self._openings(size), [size]])
         self._names = self._words[self.starts[:-1] + 1]
+
+    def _openings(self, size: int) -> Iterator[Array]:
+        """Find each "<": by comparing whole windows where tags are close, leaping over base64."""
+        end, window = 0, _MIN_WINDOW
+        while (at := self.text.find(b"<", end, size)) >= 0:
+            window = _MIN_WINDOW if at - end > _MIN_WINDOW else min(2 * window, _MAX_WINDOW)
+            end = min(at + window, size)
+            yield (self._bytes[at:end] == ord("<")).nonzero()[0] + at
 
     def named(self, name: bytes) -> Array:
         """Return the tags with this name; a closing tag's name starts with a slash."""
@@ -40,7 +45,8 @@ class Markup:
         at = self.starts[tags] + 1
         after = self._bytes[at + len(name)]
         ended = (after <= ord(" ")) | (after == ord(">")) | (after == ord("/"))
-        return tags[ended & self._holds(at, name) if len(name) > 8 else ended]
+        found: Array = tags[ended & self._holds(at, name) if len(name) > 8 else ended]
+        return found
 
     def has_comments(self) -> bool:
         return bool((self._names & np.uint64(0xFFFFFF) == _word(b"!--")).any())

@@ -11,8 +11,8 @@ from mstools.core.errors import DamagedError, MsError
 from mstools.readers.markup import PADDING, Markup
 from mstools.readers.streams import CUT_SHORT, is_gzipped, opened
 
-CHUNK_BYTES = 1 << 21
-PART_BYTES = 1 << 23
+CHUNK_BYTES = 1 << 23
+PART_BYTES = 1 << 24
 MAX_ELEMENT_BYTES = 1 << 29
 MAX_HEADER_BYTES = 1 << 26
 _STEP_BYTES = 1 << 16
@@ -88,7 +88,8 @@ def chunks(path: Path, header: Header, part: Part) -> Iterator[Markup]:
                 grown = bytearray(held + room + PADDING + min(room, _STEP_BYTES))
                 grown[:held], text = text[:held], grown
             count = file.readinto(memoryview(text)[held : held + room])
-            if text.find(0, held, held + count) >= 0:
+            # A download that was left unfinished has whole blocks of zeros.
+            if 0 in text[held : held + count : 509]:
                 raise DamagedError("part of the file is zeros")
             start, held = start + count, held + count
             whole = text.rfind(closing, base, held)

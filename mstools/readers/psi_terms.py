@@ -62,6 +62,11 @@ def _key(accession: bytes) -> int:
     return int.from_bytes((b"I" if accession.startswith(b"I") else b":") + digits, "little")
 
 
+def _distinct(keys: Array) -> set[int]:
+    ordered = np.sort(keys)
+    return {*ordered[:1].tolist(), *ordered[1:][ordered[1:] != ordered[:-1]].tolist()}
+
+
 class Terms:
     """The cvParams of a chunk. One in a parameter group counts wherever the group is cited."""
 
@@ -72,7 +77,7 @@ class Terms:
         imaging = markup.words(at) & np.uint64(0xFF) == ord("I")
         keys = markup.words(at + 2 + imaging)
         self._keys = np.where(imaging, keys & ~np.uint64(0xFF) | np.uint64(ord("I")), keys)
-        self._present = set(np.unique(self._keys).tolist())
+        self._present = _distinct(self._keys)
         self._citations = self._cited_groups()
 
     def _cited_groups(self) -> list[tuple[int, int, Array]]:

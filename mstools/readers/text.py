@@ -52,7 +52,8 @@ def read(path: Path, part: None, wanted: Wanted) -> Iterator[Spectra]:
 
 def _tables(lines: Iterator[str], layout: Layout) -> Iterator[tuple[Array, Table]]:
     """Yield the numeric and the named columns of a few lines at a time."""
-    number, batch, size = layout.start + 1, [], 0
+    batch: list[str] = []
+    number, size = layout.start + 1, 0
     for line in lines:
         # A batch ends before a line of values, so that a footer is whole in the last one.
         if size > _BATCH_CHARS and (layout.axis or _STARTS_AS_NUMBER.match(line)):

@@ -1,0 +1,45 @@
+"""ms-simulate"""
+
+from typing import Any
+
+import click
+
+from mstools.cli.shell import STDIO, Command, Run
+from mstools.cli.types import Positive
+
+
+def _count(name: str, default: int, least: int, most: int, what: str) -> click.Option:
+    kind, text = click.IntRange(least, most), f"{what} (default: {default})."
+    return click.Option([name], type=kind, default=default, metavar="N", help=text)
+
+
+@click.command(
+    "ms-simulate",
+    cls=Command,
+    output=("FOLDER", "Write the study to FOLDER. Required."),
+    params=[
+        _count("--classes", 2, 2, 100, "Number of classes"),
+        _count("--groups", 40, 2, 100_000, "Number of patients, over all classes"),
+        _count("--replicates", 3, 1, 100, "Files per patient"),
+        _count("--scans", 5, 1, 100_000, "Scans per file"),
+        _count("--markers", 10, 0, 300, "Peaks that differ by class; 0 makes the labels random"),
+    ],
+)
+@click.option(
+    "--effect",
+    type=Positive(below=100, or_zero=True),
+    default=1.5,
+    metavar="D",
+    help="How far a marker is raised, in standard deviations between patients (default: 1.5).",
+)
+def command(run: Run, **design: Any) -> None:
+    """Write a simulated, labelled study as mzML files with a sample sheet."""
+    if run.output == STDIO:
+        raise click.UsageError("give -o FOLDER")
+    if design["groups"] < design["classes"]:
+        raise click.UsageError("give at least as many --groups as --classes")
+
+    from mstools.simulation.folder import write_study
+    from mstools.simulation.study import Design
+
+    write_study(run.output, Design(seed=run.seed, **design), run.line)

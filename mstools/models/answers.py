@@ -1,0 +1,49 @@
+"""Probabilities from a fitted model, and the check that it still gives what it gave."""
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.bundle import Bundle, Fitted
+from mstools.core.errors import MsError
+from mstools.core.recipe import Recipe, State
+from mstools.core.rows import Rows
+from mstools.models import model_named
+from mstools.steps.chain import apply_steps
+
+PROBE_ROWS = 3
+
+
+def probabilities(fitted: Fitted, rows: Rows) -> Array:
+    predict = model_named(fitted.name).predict
+    return np.concatenate(
+        [predict(fitted.state, block.values) for block in rows.densified().blocks()]
+    )
+
+
+def made_up_features(x: Array, seed: int) -> Array:
+    """Return noise with the columns' mean and spread, so that the model's answers vary."""
+    sample = x[:: max(len(x) // 100, 1)]
+    noise = np.random.default_rng(seed).standard_normal((PROBE_ROWS, x.shape[1]))
+    features: Array = (sample.mean(axis=0) + noise * sample.std(axis=0)).astype(np.float32)
+    return features
+
+
+def make_probe(recipe: Recipe, fitted: Fitted, features: Array) -> State:
+    # A sawtooth, which need not be stored.
+    bins = (np.arange(recipe.grid.count, dtype=np.float32)[None] % 17) + 1
+    return {
+        "after_steps": apply_steps(recipe.steps, Rows.of(bins)).array(),
+        "features": features,
+        "probabilities": probabilities(fitted, Rows.of(features)),
+    }
+
+
+def check_probe(bundle: Bundle) -> None:
+    expected = bundle.probe
+    found = make_probe(bundle.recipe, bundle.model, expected["features"])
+    for key, values in expected.items():
+        if not np.allclose(found[key], values, rtol=1e-4, atol=1e-6 * abs(values).max()):
+            raise MsError(
+                "the bundle fails its self-check: it no longer gives the answers that it gave",
+                "train it again",
+            )

@@ -1,0 +1,43 @@
+"""The model and the inputs that ms-predict is given."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from mstools.core.bundle import Bundle
+from mstools.core.errors import UsageError
+from mstools.models.answers import check_probe
+from mstools.readers import SUFFIXES
+from mstools.readers.inputs import Input, find_inputs
+from mstools.readers.streams import suffix_of
+from mstools.store.bundle_file import read_bundle
+from mstools.store.pipes import STDIO, is_hdf5, seekable
+
+
+def checked_bundle(path: Path) -> Bundle:
+    bundle = read_bundle(path)
+    check_probe(bundle)
+    return bundle
+
+
+def load_bundle(name: str) -> Bundle:
+    with seekable(name) as path:
+        return checked_bundle(path)
+
+
+def sorted_out(paths: Sequence[str], sheet: str | None) -> tuple[list[str], list[Input]]:
+    """Return the matrices among the paths, and the raw files."""
+    matrices = {name: None for name in paths if _is_matrix(name)}
+    raw = [name for name in paths if name not in matrices]
+    if matrices and sheet:
+        raise UsageError("a matrix carries its own labels", "give --samples to ms-bin instead")
+    return list(matrices), find_inputs(raw, sheet)
+
+
+def _is_matrix(name: str) -> bool:
+    path = Path(name)
+    if name == STDIO or path.is_fifo():
+        return True
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    return path.suffix in (".h5", ".h5ad") or (suffix_of(path) not in SUFFIXES and is_hdf5(path))

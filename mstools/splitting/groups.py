@@ -1,0 +1,70 @@
+"""The units that must stay together, and how they are dealt out."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.table import distinct
+
+
+def joined_by_copies(groups: Array, digests: Array) -> Array:
+    """Number the groups, giving one number to those that hold the same spectrum."""
+    units, _ = distinct(groups)
+    order = np.argsort(digests, kind="stable")
+    same = (np.diff(digests[order]) == 0) & (digests[order][1:] != 0)
+    left, right = units[order][:-1][same], units[order][1:][same]
+    if (left == right).all():
+        return units
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(left)), (left, right)), shape=(units.max() + 1,) * 2)
+    return distinct(csgraph.connected_components(links, directed=False)[1][units])[0]
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Groups by class. A group with several labels counts for the rarest of them."""
+
+    counts: Array  # groups x classes
+    members: list[Array]  # groups, for each class from the rarest on
+    classes: list[int]
+
+    @staticmethod
+    def of(units: Array, classes: Array) -> "Strata":
+        counts = np.zeros((units.max() + 1, classes.max() + 1), np.int64)
+        np.add.at(counts, (units, classes), 1)
+        by_rarity = np.argsort(np.count_nonzero(counts, axis=0), kind="stable")
+        held = counts[:, by_rarity] > 0
+        stratum = np.where(held.any(axis=1), held.argmax(axis=1), -1)
+        members = [np.flatnonzero(stratum == rank) for rank in range(len(by_rarity))]
+        return Strata(counts, members, by_rarity.tolist())
+
+    def folds(self, count: int, random: np.random.Generator) -> Array:
+        """Deal each group, in random order, to the fold with the fewest rows of its class."""
+        assigned = np.full(len(self.counts), -1)
+        loads = np.zeros((count, self.counts.shape[1]), np.int64)
+        for code, members in zip(self.classes, self.members, strict=True):
+            order = random.permutation(members)
+            heap = sorted(
+                zip(loads[:, code].tolist(), loads.sum(axis=1).tolist(), range(count), strict=True)
+            )
+            sizes, dealt = self.counts[order], []
+            for own, size in zip(sizes[:, code].tolist(), sizes.sum(axis=1).tolist(), strict=True):
+                load, total, fold = heap[0]
+                heapq.heapreplace(heap, (load + own, total + size, fold))
+                dealt.append(fold)
+            assigned[order] = dealt
+            np.add.at(loads, assigned[order], sizes)
+        return assigned
+
+    def held_out(self, fraction: float, random: np.random.Generator) -> Array:
+        """Mark a share of each class's groups: at least one and never all, if it has two."""
+        chosen, owed = np.zeros(len(self.counts), bool), 0.0
+        for members in self.members:
+            owed += fraction * len(members)
+            count = min(max(round(owed), 1), max(len(members) - 1, 0))
+            chosen[random.permutation(members)[:count]] = True
+            owed = min(max(owed - count, -0.5), 0.5)
+        return chosen

@@ -1,0 +1,140 @@
+"""Makes a plan from the options of ms-split."""
+
+import logging
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError, counted, listing
+from mstools.core.matrix import named_groups
+from mstools.core.plan import NOT_SCORED, Plan
+from mstools.core.table import Table, Text, distinct, numbers, text
+from mstools.splitting.groups import Strata, joined_by_copies
+
+log = logging.getLogger(__name__)
+_MORE_GROUPS = "each class needs several groups, and 'group' means the patient, not the class"
+
+
+@dataclass(frozen=True)
+class Scheme:
+    test: float | None = None
+    folds: int | None = None
+    repeats: int = 1
+    leave_one_out: bool = False
+    leave_out: str | None = None
+
+
+def classes_of(labels: Text) -> list[str]:
+    names = labels.present()
+    if not names:
+        raise MsError("no row has a label", "give ms-bin a sample sheet with a 'label' column")
+    if len(names) == 1:
+        raise MsError(f"there is only one class, '{names[0]}'", "a classifier needs two or more")
+    return names
+
+
+def column(obs: Table, name: str) -> Text:
+    """Return a column that the user named, which every labelled row must fill."""
+    matches = [name] if name in obs else [key for key in obs if key.lower() == name.lower()]
+    if not matches:
+        known = listing((key for key in obs if key not in ("digest", "fitted_on")), 20)
+        raise MsError(f"there is no column '{name}'", f"choose from {known}")
+    cells = text(obs, matches[0])
+    if empty := int((~cells.filled & text(obs, "label").filled).sum()):
+        raise MsError(f"'{name}' is empty in {counted(empty, 'labelled row')}", "fill it in")
+    return cells
+
+
+def regrouped(obs: Table, name: str) -> Table:
+    """Make another column the group."""
+    old = text(obs, "group")
+    new = column(obs, name).or_else(old)
+    _, pairs = distinct(old.codes, new.codes)
+    parts = np.bincount(old.codes[pairs[named_groups(obs)[pairs]]], minlength=1)
+    if cut := int((parts > 1).sum()):
+        log.warning(
+            f"--group {name} cuts up {counted(cut, 'group')} of the 'group' column; "
+            "if those are patients, the scores will be too high"
+        )
+    return obs | {"group": new}
+
+
+def make_plan(obs: Table, scheme: Scheme, seed: int) -> Plan:
+    labels = text(obs, "label")
+    names = classes_of(labels)
+    classes, labelled = labels.coded_by(names), labels.filled
+    units = joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
+    random = np.random.default_rng(seed)
+    test, words = np.zeros(len(units), bool), []
+    if scheme.test:
+        chosen = Strata.of(units[labelled], classes[labelled]).held_out(scheme.test, random)
+        if not chosen.any():
+            raise MsError("no class has two groups, so none can be held out", _MORE_GROUPS)
+        test[labelled] = chosen[units[labelled]]
+        words.append(f"test set of {counted(int(chosen.sum()), 'group')}")
+    rest = labelled & ~test
+    folds, fold_names = np.zeros((0, int(rest.sum()))), []
+    if scheme.folds:
+        folds = _dealt(units[rest], classes[rest], scheme, random)
+        fold_names = [str(fold + 1) for fold in range(scheme.folds)]
+        repeated = f", {scheme.repeats} repeats" if scheme.repeats > 1 else ""
+        words.append(f"{scheme.folds} folds{repeated}")
+    elif scheme.leave_one_out or scheme.leave_out:
+        cells = column(obs, scheme.leave_out or "group")[rest]
+        numbered, first = distinct(cells.codes if scheme.leave_out else units[rest])
+        folds, fold_names = numbered[None], cells[first].tolist()
+        words.append(f"each {scheme.leave_out or 'group'} left out ({counted(len(first), 'fold')})")
+    assigned = np.full((len(folds), len(units)), NOT_SCORED, np.int32)
+    assigned[:, rest] = folds
+    plan = Plan("; ".join(words), units, test, assigned, fold_names)
+    _check_fits(plan, classes, names, scheme)
+    _explain(plan, obs)
+    return plan
+
+
+def _dealt(units: Array, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:
+    count, groups = scheme.folds or 0, len(distinct(units)[1])
+    if groups < count:
+        fewer = f"use --folds {groups} or fewer, or add groups"
+        problem = f"{counted(groups, 'group')} cannot fill {count} folds"
+        raise MsError(problem, fewer if groups > len(set(classes.tolist())) else _MORE_GROUPS)
+    strata = Strata.of(units, classes)
+    return np.array([strata.folds(count, random)[units] for _ in range(scheme.repeats)])
+
+
+def _check_fits(plan: Plan, classes: Array, names: list[str], scheme: Scheme) -> None:
+    lacking: set[int] = set()
+    fits = (
+        (plan.folds[r] == fold, f"fold {plan.fold_names[fold]}") for r, fold in plan.each_fold()
+    )
+    for scored, name in chain([(plan.test, "the test set")], fits):
+        left = np.bincount(classes[plan.apart_from(scored) & (classes >= 0)], minlength=len(names))
+        if np.count_nonzero(left) < 2:
+            what = f"only the class '{names[left.argmax()]}'" if left.any() else "nothing"
+            spans = f"each group must lie within one {scheme.leave_out}, and each class in several"
+            problem = f"holding out the groups of {name} leaves {what} to train on"
+            raise MsError(problem, spans if scheme.leave_out else _MORE_GROUPS)
+        lacking.update(np.flatnonzero(left == 0).tolist())
+    if lacking:
+        absent = listing(names[code] for code in sorted(lacking))
+        log.warning(f"some fits have no rows of {absent} to learn from, and will get those wrong")
+
+
+def _explain(plan: Plan, obs: Table) -> None:
+    labelled, groups = text(obs, "label").filled, text(obs, "group")
+    unnamed = labelled & ~named_groups(obs)
+    if unnamed.any():
+        per_file = groups[unnamed].present()[0] in text(obs, "file").names
+        which = "no group was given" if unnamed[labelled].all() else "some rows have no group"
+        log.warning(f"{which}, so each {'file' if per_file else 'row'} counts as one patient")
+    if joined := len(groups.present()) - int(plan.units.max()) - 1:
+        log.warning(
+            f"{counted(joined, 'group')} shared a spectrum with another and now stay with it"
+        )
+    if unlabelled := int((~labelled).sum()):
+        log.warning(
+            f"{counted(unlabelled, 'row')} with no label will be neither trained on nor scored"
+        )
+    log.info(plan.description)

@@ -1,0 +1,58 @@
+"""Steps that rescale values. All keep a value's sign, and leave a row of zeros as it is."""
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.blocks import Block
+from mstools.core.recipe import Params, State
+from mstools.core.rows import Rows
+from mstools.core.table import Text
+
+
+def _divided(block: Block, operation: np.ufunc) -> Block:
+    sizes = block.map(np.abs).reduce_rows(operation)
+    sizes[sizes == 0] = 1
+    return block.map(lambda values: (values / block.per_value(sizes)).astype(np.float32))
+
+
+def tic(block: Block, state: State) -> Block:
+    """Divide by the sum of magnitudes: a signed sum can be zero or negative."""
+    return _divided(block, np.add)
+
+
+def maximum(block: Block, state: State) -> Block:
+    return _divided(block, np.maximum)
+
+
+def square_root(block: Block, state: State) -> Block:
+    return block.map(lambda values: np.copysign(np.sqrt(np.abs(values)), values))
+
+
+def logarithm(block: Block, state: State) -> Block:
+    return block.map(lambda values: np.copysign(np.log1p(np.abs(values)), values))
+
+
+def column_moments(rows: Rows, classes: Array, count: int) -> tuple[Array, Array]:
+    """Return each class's column sums, and the columns' sums of squares over all classes."""
+    sums, squares = np.zeros((count, rows.width)), np.zeros(rows.width)
+    for at, block in rows.located():
+        block.map(lambda values: np.square(values, dtype=np.float64)).add_columns_to(squares)
+        for code in set(classes[at].tolist()):
+            (block.rows(classes[at] == code) if count > 1 else block).add_columns_to(sums[code])
+    return sums, squares
+
+
+def spread(sums: Array, squares: Array, count: int) -> Array:
+    """Return sums of squared deviations; exactly zero where they are only rounding."""
+    deviations: Array = squares - sums**2 / count
+    return np.where(deviations > 1e-12 * squares, deviations, 0)
+
+
+def fit_standardize(rows: Rows, labels: Text, params: Params) -> State:
+    (sums,), squares = column_moments(rows, np.zeros(rows.count, int), 1)
+    scale = np.sqrt(spread(sums, squares, rows.count) / rows.count)
+    return {"mean": sums / rows.count, "scale": np.where(scale > 0, scale, 1)}
+
+
+def standardize(block: Block, state: State) -> Block:
+    return block.map(lambda values: ((values - state["mean"]) / state["scale"]).astype(np.float32))
