@@ -1,13 +1,12 @@
 """Puts points into bins."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense, Sparse
 from mstools.core.errors import MsError
 from mstools.core.grid import Grid
+from mstools.core.record import record
 from mstools.core.spectra import Points
 
 OPERATIONS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum}
@@ -15,7 +14,7 @@ _LONG_RUN = 8
 Range = tuple[float, float] | None
 
 
-@dataclass(frozen=True)
+@record
 class Binned:
     """Rows over a run of bins, which starts at bin number `first`."""
 
@@ -23,7 +22,7 @@ class Binned:
     first: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class _Located:
     bins: Array  # from 0, for the points that are inside
     inside: Array | None  # None if all are
@@ -148,7 +147,8 @@ class Total:
         if len(starts) * _LONG_RUN < len(bins):
             # Adding to the same bin over and over is slow, so a profile's runs are summed first.
             starts = np.concatenate([[0], starts + 1])
-            bins, values = bins[starts], np.add.reduceat(values, starts, dtype=np.float64)
+            floats = np.result_type(values, np.float32)
+            bins, values = bins[starts], np.add.reduceat(values, starts, dtype=floats)
         located = _fitted(bins, None, self.grid)
         values = values if located.inside is None else values[located.inside]
         span = self._span(located.first, located.width)

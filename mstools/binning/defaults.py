@@ -1,7 +1,7 @@
 """Chooses the bins when the user gives no width."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from mstools.binning.resample import is_profile, within
 from mstools.core.errors import MsError
 from mstools.core.grid import Grid
 from mstools.core.recipe import Binning, Recipe
+from mstools.core.record import record
 from mstools.core.spectra import Spectra, Wanted
 from mstools.readers.inputs import Input
 
@@ -18,7 +19,7 @@ CENTROID_WIDTH = 0.1
 POINTS_PER_BIN = 5
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     """What the user asked for. With no grid or method, the data decide."""
 

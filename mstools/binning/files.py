@@ -1,7 +1,7 @@
 """Joins the parts of one file into its finished, described rows."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from mstools.binning.tasks import Job, Outcome, Piece
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, listing
 from mstools.core.recipe import Binning
+from mstools.core.record import record
 from mstools.core.spectra import NOT_MS, Scans, Wanted
 from mstools.core.table import Table, Text, join, length, numbers, take, text
 from mstools.readers.inputs import Input
 
 
-@dataclass(frozen=True)
+@record
 class FileRows:
     name: str
     blocks: list[Spooled]

@@ -1,7 +1,6 @@
 """Binned rows wait on disk until the last file has fixed the grid."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,11 @@ import numpy as np
 from mstools.binning.accumulate import Binned
 from mstools.core.arrays import Array
 from mstools.core.blocks import Dense, Sparse
+from mstools.core.record import record
 from mstools.store.scratch import writing
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Spooled:
     """Where a block is kept. Small enough to send between processes."""
 

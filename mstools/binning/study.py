@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.recipe import Recipe
+from mstools.core.record import record
 from mstools.core.rows import Rows, mostly_zeros
 from mstools.core.table import join
 from mstools.readers.inputs import Input
@@ -42,7 +43,7 @@ def spool_folder() -> Iterator[Path]:
         yield folder
 
 
-@dataclass(frozen=True)
+@record
 class Study:
     matrix: Matrix
     failures: list[MsError]

@@ -17,6 +17,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.grid import EDGE_NUDGE
 from mstools.core.recipe import Recipe
+from mstools.core.record import record
 from mstools.core.rows import BLOCK_VALUES
 from mstools.core.spectra import Mode, Points, Spectra, Wanted
 from mstools.core.table import Table, Text, join, numbers, take
@@ -24,14 +25,14 @@ from mstools.readers.inputs import Input
 from mstools.store.scratch import WriteError
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     recipe: Recipe
     folder: Path
     trial: bool = False  # the kept axis is only a guess, so nothing is interpolated onto it
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     input: int
     item: Input
@@ -39,7 +40,7 @@ class Task:
     part: Any = None
 
 
-@dataclass(frozen=True)
+@record
 class Piece:
     """Spooled rows. Those of a window or a file are still the sum of `scans` scans."""
 

@@ -28,9 +28,9 @@ def _count(name: str, default: int, least: int, most: int, what: str) -> click.O
 @click.option(
     "--effect",
     type=Positive(below=100, or_zero=True),
-    default=1.5,
+    default=2.0,
     metavar="D",
-    help="How far a marker is raised, in standard deviations between patients (default: 1.5).",
+    help="How far a marker is raised, in standard deviations between patients (default: 2).",
 )
 def command(run: Run, **design: Any) -> None:
     """Write a simulated, labelled study as mzML files with a sample sheet."""

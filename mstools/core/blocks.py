@@ -4,14 +4,15 @@ scipy.sparse would do, but importing it takes longer than most commands' work.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mstools.core.arrays import Array, offsets_of, reduce_rows, spans
+from mstools.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Dense:
     values: Array
 
@@ -67,7 +68,7 @@ class Dense:
         totals += self.values.sum(axis=0, dtype=np.float64)
 
 
-@dataclass(frozen=True)
+@record
 class Sparse:
     """Compressed sparse rows, each with ascending and distinct columns."""
 

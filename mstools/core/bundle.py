@@ -1,23 +1,23 @@
 """A trained model with its recipe and its held-out predictions."""
 
-from dataclasses import dataclass
-
 from mstools.core.arrays import Array
 from mstools.core.plan import Plan
 from mstools.core.recipe import Params, Recipe, State
+from mstools.core.record import record
 from mstools.core.table import Table
 
 
-@dataclass(frozen=True)
+@record
 class Fitted:
     name: str
     params: Params
     seed: int
     classes: list[str]
+    columns: Array  # the features that the model reads: those that were not zero throughout
     state: State
 
 
-@dataclass(frozen=True)
+@record
 class Validation:
     """The training matrix's rows, and what each was called while it was held out."""
 
@@ -28,7 +28,7 @@ class Validation:
     test: Array  # test rows x classes, from the final model
 
 
-@dataclass(frozen=True)
+@record
 class Bundle:
     recipe: Recipe
     model: Fitted

@@ -1,20 +1,21 @@
 """The bins that a matrix's columns stand for."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
+from mstools.core.record import record
 
 MAX_BINS = 20_000_000
 # 100.3 / 0.1 is 1002.9999999999999. This nudge is above such rounding and below any accuracy.
 EDGE_NUDGE = 1e-10
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """Bins numbered from a fixed origin, so that the same position gets the same number anywhere.
 

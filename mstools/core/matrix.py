@@ -1,17 +1,16 @@
 """Rows of features, with what describes them and how they were made."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
+from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, length, numbers, text
 
 
-@dataclass(frozen=True)
+@record
 class Kept:
     """The input of the first learned step, from which every scored fit starts again."""
 
@@ -19,7 +18,7 @@ class Kept:
     step: int  # index of that step in the recipe
 
 
-@dataclass(frozen=True)
+@record
 class Matrix:
     rows: Rows
     obs: Table

@@ -6,11 +6,11 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
 from mstools.core.errors import MsError
+from mstools.core.record import record
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -20,7 +20,7 @@ Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 _job: tuple[Callable[[Any, Any], Any], Any]
 
 
-@dataclass(frozen=True)
+@record
 class Workers:
     jobs: int = 1
     progress: Progress = lambda results, total, title: results

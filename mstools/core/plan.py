@@ -1,16 +1,16 @@
 """Which rows each fit may use, and which it is scored on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.record import record
 
 NOT_SCORED = -1
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     description: str
     units: Array  # each row's group, after joining groups that hold the same spectrum

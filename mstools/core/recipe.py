@@ -1,16 +1,17 @@
 """Everything that was done to the raw spectra, as data."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from mstools.core.arrays import Array
 from mstools.core.grid import Grid
+from mstools.core.record import record
 
 State = dict[str, Array]
 Params = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Binning:
     """How scans become rows. The fields are the options of ms-bin."""
 
@@ -24,7 +25,7 @@ class Binning:
     polarity: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     name: str
     params: Params = field(default_factory=dict)
@@ -38,7 +39,7 @@ class Step:
         return self.name + "".join(f" {key}={value}" for key, value in self.params.items())
 
 
-@dataclass(frozen=True)
+@record
 class Recipe:
     binning: Binning
     grid: Grid

@@ -1,12 +1,12 @@
 """A matrix's values as a stream of blocks, so that it need not fit in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense, Sparse
+from mstools.core.record import record
 
 BLOCK_VALUES = 1 << 19
 
@@ -15,7 +15,7 @@ def mostly_zeros(nonzero: int, count: int, width: int) -> bool:
     return 2 * nonzero < count * width
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """Rows that can be read any number of times. Blocks are all dense or all sparse."""
 
@@ -35,7 +35,15 @@ class Rows:
             start += len(block)
 
     def map(self, function: Callable[[Block], Block], width: int | None = None) -> "Rows":
-        return Rows(self.count, width or self.width, lambda: map(function, self.blocks()))
+        return Rows(
+            self.count, self.width if width is None else width, lambda: map(function, self.blocks())
+        )
+
+    def columns(self, which: Array) -> "Rows":
+        """Keep these ascending columns."""
+        if len(which) == self.width:
+            return self
+        return self.map(lambda block: block.columns(which), len(which))
 
     def subset(self, mask: Array) -> "Rows":
         if mask.all():
@@ -47,7 +55,7 @@ class Rows:
         return Rows(int(mask.sum()), self.width, blocks)
 
     def densified(self) -> "Rows":
-        step = max(BLOCK_VALUES // self.width, 1)
+        step = max(BLOCK_VALUES // max(self.width, 1), 1)
 
         def blocks() -> Iterator[Block]:
             for block in self.blocks():

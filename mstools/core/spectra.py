@@ -1,15 +1,15 @@
 """What every reader yields: a batch of spectra."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from mstools.core.arrays import Array, offsets_of, reduce_rows, spans
 from mstools.core.errors import MsError
+from mstools.core.record import record
 from mstools.core.table import Table
 
-BATCH_POINTS = 1 << 18
+BATCH_POINTS = 1 << 17
 MAX_POINTS = 50_000_000
 POLARITY_SIGNS = {"+": 1, "-": -1}
 NOT_MS = -1
@@ -25,7 +25,7 @@ def check_points(count: float) -> None:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Scans:
     """Every scan in a stretch of a file, whether it is read or not."""
 
@@ -41,7 +41,7 @@ class Scans:
         return len(self.levels)
 
 
-@dataclass(frozen=True)
+@record
 class Wanted:
     """Which scans to decode. A scan that does not state a property is not excluded by it."""
 
@@ -57,7 +57,7 @@ class Wanted:
         return np.flatnonzero(wanted)
 
 
-@dataclass(frozen=True)
+@record
 class Points:
     """Spectra laid end to end. Positions may come in any order and may repeat."""
 
@@ -107,7 +107,7 @@ class Points:
         return None
 
 
-@dataclass(frozen=True)
+@record
 class Spectra:
     scans: Scans
     chosen: Array  # which of the scans `points` holds

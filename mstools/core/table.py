@@ -1,15 +1,15 @@
 """Columns that describe rows: arrays of numbers, and text stored as codes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Text:
     """A text column. Code -1 is an empty cell; `names` is never empty text and has no repeats."""
 

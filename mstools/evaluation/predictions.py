@@ -1,7 +1,6 @@
 """Probabilities with the rows that they are for."""
 
 import logging
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,12 +8,13 @@ from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError, listing
 from mstools.core.plan import NOT_SCORED
+from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, join, take, text
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@record
 class Predictions:
     """Labelled rows that a model did not learn from."""
 

@@ -15,9 +15,8 @@ PROBE_ROWS = 3
 
 def probabilities(fitted: Fitted, rows: Rows) -> Array:
     predict = model_named(fitted.name).predict
-    return np.concatenate(
-        [predict(fitted.state, block.values) for block in rows.densified().blocks()]
-    )
+    blocks = rows.columns(fitted.columns).densified().blocks()
+    return np.concatenate([predict(fitted.state, block.values) for block in blocks])
 
 
 def made_up_features(x: Array, seed: int) -> Array:
@@ -34,7 +33,7 @@ def make_probe(recipe: Recipe, fitted: Fitted, features: Array) -> State:
     return {
         "after_steps": apply_steps(recipe.steps, Rows.of(bins)).array(),
         "features": features,
-        "probabilities": probabilities(fitted, Rows.of(features)),
+        "probabilities": model_named(fitted.name).predict(fitted.state, features),
     }
 
 

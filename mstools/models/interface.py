@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import UsageError, listing
 from mstools.core.recipe import Params, State
+from mstools.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Problem:
     """Training rows. A fit may overwrite `x`."""
 
@@ -30,7 +31,7 @@ class Problem:
         return "balanced" if self.params["class_weight"] == "balanced" else None
 
 
-@dataclass(frozen=True)
+@record
 class Setting:
     """One --param: a word from `words` or, if `kind` is given, a number in (0, most]."""
 
@@ -55,7 +56,7 @@ class Setting:
         raise UsageError(f"--param {key} cannot be '{text}'", f"give {' or '.join(choices)}")
 
 
-@dataclass(frozen=True)
+@record
 class Model:
     fit: Callable[[Problem], State]
     predict: Callable[[State, Array], Array]  # probabilities, one column per class

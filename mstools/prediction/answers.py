@@ -1,7 +1,7 @@
 """One line per answer, for raw files or a matrix."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
 from mstools.core.matrix import Matrix, named_groups
 from mstools.core.parallel import Workers
+from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, join, length, numbers, take, text
 from mstools.evaluation.predictions import answer_columns, pooled
 from mstools.models.answers import probabilities
@@ -29,7 +30,7 @@ STATUSES = ["ok", "rejected", "failed"]
 _ROWS_AT_ONCE = 4096
 
 
-@dataclass(frozen=True)
+@record
 class Predictor:
     bundle: Bundle
     unrelated_groups: bool = False

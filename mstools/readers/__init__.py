@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from mstools.core.errors import MsError
+from mstools.core.record import record
 from mstools.core.spectra import Spectra, Wanted
 from mstools.readers.streams import opened, read_errors, suffix_of
 
@@ -24,7 +24,7 @@ class Reader(Protocol):
         """Yield one part's spectra in order, or raise MsError."""
 
 
-@dataclass(frozen=True)
+@record
 class Format:
     name: str
     module: str

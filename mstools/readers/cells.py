@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from mstools.core.errors import MsError
+from mstools.core.record import record
 from mstools.readers.streams import opened
 
 MAX_LINE_CHARS = 1 << 26
@@ -65,7 +65,7 @@ def is_number(cell: str) -> bool:
     return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     separator: str
     decimal: str = "."

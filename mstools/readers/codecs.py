@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import deflate
 import numpy as np
@@ -15,8 +15,7 @@ from mstools.readers import numpress
 Buffer = bytes | bytearray | memoryview
 
 
-@dataclass(frozen=True, slots=True)
-class Codec:
+class Codec(NamedTuple):
     dtype: str
     deflated: bool = False
     numpress: str = ""

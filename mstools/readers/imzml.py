@@ -3,13 +3,13 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mstools.core.arrays import Array, offsets_of
 from mstools.core.errors import DamagedError, MsError
+from mstools.core.record import record
 from mstools.core.spectra import Points, Spectra, Wanted, check_points, widened
 from mstools.readers import psi_chunks
 from mstools.readers.codecs import Codec
@@ -56,7 +56,7 @@ def _check_identity(header: bytes, identity: bytes) -> None:
         raise MsError("its .ibd file belongs to another image", "put the matching .ibd beside it")
 
 
-@dataclass(frozen=True)
+@record
 class _External:
     """Where one kind of array lies in the .ibd file, for each pixel."""
 

@@ -4,11 +4,11 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from mstools.core.errors import MsError, counted, listing, unreadable
+from mstools.core.record import record
 from mstools.readers import FORMATS, SUFFIXES
 from mstools.readers.cells import lines_of
 from mstools.readers.records import TITLE_LINES, find_header
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _SIDE_FILE = re.compile(r"\.|~\$|(readme|licen[cs]e|notes?)(\.|$)", re.I)
 
 
-@dataclass(frozen=True)
+@record
 class Input:
     name: str  # as the user wrote it
     path: Path

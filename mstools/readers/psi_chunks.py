@@ -4,22 +4,22 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from mstools.core.errors import DamagedError, MsError
+from mstools.core.record import record
 from mstools.readers.markup import PADDING, Markup
 from mstools.readers.streams import CUT_SHORT, is_gzipped, opened
 
 CHUNK_BYTES = 1 << 23
-PART_BYTES = 1 << 24
+PART_BYTES = 1 << 25
 MAX_ELEMENT_BYTES = 1 << 29
 MAX_HEADER_BYTES = 1 << 26
 _STEP_BYTES = 1 << 16
 _COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@record
 class Header:
     text: bytes  # all before the first spectrum, without comments or namespace prefix
     size: int  # of that stretch in the file
@@ -27,7 +27,7 @@ class Header:
     groups: bytes  # the parameter groups that spectra refer to
 
 
-@dataclass(frozen=True)
+@record
 class Part:
     """The spectra that start in a byte range. The last part has no end."""
 
@@ -37,9 +37,11 @@ class Part:
 
 def cut_into_parts(path: Path, part_bytes: int = PART_BYTES) -> list[Part]:
     size = path.stat().st_size
-    if size <= part_bytes or is_gzipped(path):
+    if size <= part_bytes // 4 or is_gzipped(path):
         return [Part()]
-    starts = list(range(0, size, part_bytes))
+    # Equal parts in a round number let the workers finish together.
+    count = -(-size // (4 * part_bytes)) * 4
+    starts = [size * number // count for number in range(count)]
     return [Part(*ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 
 
@@ -83,7 +85,8 @@ def chunks(path: Path, header: Header, part: Part) -> Iterator[Markup]:
         text, base = bytearray(header.groups), len(header.groups)
         held = base
         while start < stop:
-            room = min(max(CHUNK_BYTES, held - base), stop - start)
+            room = max(CHUNK_BYTES, held - base)
+            room = stop - start if stop - start < 1.25 * room else room
             if len(text) < held + room + PADDING:
                 grown = bytearray(held + room + PADDING + min(room, _STEP_BYTES))
                 grown[:held], text = text[:held], grown

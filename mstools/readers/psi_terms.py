@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError, MsError
+from mstools.core.record import record
 from mstools.core.spectra import NOT_MS, Mode, Scans
 from mstools.core.table import Table
 from mstools.readers.codecs import Codec
@@ -173,7 +173,7 @@ def mode_of(terms: Terms, spectra: Elements) -> Mode:
     return "profile" if terms.has(PROFILE, spectra).all() else "unknown"
 
 
-@dataclass(frozen=True)
+@record
 class Arrays:
     """One kind of array, for each chosen spectrum that has arrays."""
 

@@ -1,19 +1,19 @@
 """Sample sheets: which files to read, and what is known about them or their spectra."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, about
+from mstools.core.record import record
 from mstools.core.table import Table, Text, numbers, take, text
 from mstools.readers.columns import carried
 from mstools.readers.records import read_records
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     """A sheet's lines about one file."""
 

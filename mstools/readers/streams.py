@@ -36,7 +36,7 @@ def read_errors() -> Iterator[None]:
         yield
     except EOFError:
         raise DamagedError(CUT_SHORT) from None
-    except (OSError, isal_zlib.IsalError) as error:
+    except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
         if isinstance(error, OSError) and error.errno:
             raise unreadable(error) from None
         raise DamagedError(f"the compressed data are damaged ({error})") from None

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from mstools.core.errors import MsError
+from mstools.core.record import record
 from mstools.readers.cells import (
     SEPARATORS,
     Dialect,
@@ -24,7 +24,7 @@ _SAMPLE_CHARS = 4000
 _REMEDY = "give two columns, or one row per spectrum under numeric headers"
 
 
-@dataclass(frozen=True)
+@record
 class Layout:
     dialect: Dialect
     start: int  # index of the first line of values

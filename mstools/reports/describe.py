@@ -50,7 +50,7 @@ def describe_bundle(bundle: Bundle) -> Facts:
         "seed": model.seed,
         **_rows(validation.obs),
         "trained_on": int(validation.trained_on.sum()),
-        "features": bundle.probe["features"].shape[1],
+        "features": len(model.columns),
     }
     return facts | _making(bundle.recipe, validation.plan, bundle.history)
 

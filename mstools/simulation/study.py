@@ -1,11 +1,11 @@
 """Makes up patients whose spectra differ by class, by person and by replicate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.record import record
 
 MZ_RANGE = 100.0, 1000.0
 PEAKS = 300
@@ -15,7 +15,7 @@ BETWEEN_PATIENTS, BETWEEN_REPLICATES, BETWEEN_SCANS = 0.4, 0.1, 0.1
 MASS_ERROR = 5e-6
 
 
-@dataclass(frozen=True)
+@record
 class Design:
     classes: int
     groups: int
@@ -26,7 +26,7 @@ class Design:
     seed: int
 
 
-@dataclass(frozen=True)
+@record
 class Sample:
     label: str
     group: str

@@ -1,11 +1,11 @@
 """The units that must stay together, and how they are dealt out."""
 
 import heapq
-from dataclasses import dataclass
 
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.record import record
 from mstools.core.table import distinct
 
 
@@ -23,7 +23,7 @@ def joined_by_copies(groups: Array, digests: Array) -> Array:
     return distinct(csgraph.connected_components(links, directed=False)[1][units])[0]
 
 
-@dataclass(frozen=True)
+@record
 class Strata:
     """Groups by class. A group with several labels counts for the rarest of them."""
 

@@ -1,7 +1,6 @@
 """Makes a plan from the options of ms-split."""
 
 import logging
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -10,6 +9,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.matrix import named_groups
 from mstools.core.plan import NOT_SCORED, Plan
+from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, text
 from mstools.splitting.groups import Strata, joined_by_copies
 
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _MORE_GROUPS = "each class needs several groups, and 'group' means the patient, not the class"
 
 
-@dataclass(frozen=True)
+@record
 class Scheme:
     test: float | None = None
     folds: int | None = None

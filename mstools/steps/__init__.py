@@ -1,17 +1,17 @@
 """Recipe steps. A new step is one function or two, and one line in STEPS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from mstools.core.blocks import Block
 from mstools.core.errors import MsError
 from mstools.core.recipe import Params, State
+from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Text
 from mstools.steps import scaling, selection
 
 
-@dataclass(frozen=True)
+@record
 class Kind:
     """A step is learned if it has `fit`, which is only ever given training rows.
 

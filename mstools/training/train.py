@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.plan import Plan
 from mstools.core.recipe import Params, Step
+from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Text
 from mstools.models import model_named
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 FIT_BYTES_PER_VALUE = 24
 
 
-@dataclass(frozen=True)
+@record
 class _Study:
     rows: Rows  # as they were before the first step that can be refitted
     steps: tuple[Step, ...]
@@ -38,7 +39,7 @@ class _Study:
     threads: int
 
 
-@dataclass(frozen=True)
+@record
 class _Fit:
     steps: list[Step]
     model: Fitted
@@ -54,16 +55,13 @@ def train(matrix: Matrix, model: str, params: Params, seed: int, workers: Worker
         log.warning(f"leaving out {counted(unlabelled, 'row')} with no label")
     folds = list(plan.each_fold()) if plan else []
     log.info(f"fitting {model}: the final model and {counted(len(folds), 'fold')}")
-    workers = replace(
-        workers, jobs=min(workers.jobs, _fits_in_memory(matrix.rows, int(training.sum())))
-    )
+    rows, steps = kept.rows.loaded(), matrix.recipe.steps
+    width = min(len(filled_columns(rows)), matrix.rows.width)
+    jobs = min(workers.jobs, _fits_in_memory(int(training.sum()), width))
     threads = max(workers.jobs // (len(folds) + 1), 1)
-    steps = matrix.recipe.steps
-    study = _Study(
-        kept.rows.loaded(), steps[kept.step :], labels, plan, model, params, seed, threads
-    )
+    study = _Study(rows, steps[kept.step :], labels, plan, model, params, seed, threads)
 
-    results = iter(workers.map(_run, study, [None, *folds], "fitting"))
+    results = iter(replace(workers, jobs=jobs).map(_run, study, [None, *folds], "fitting"))
     final = next(results)
     assert isinstance(final, _Fit)
     cv = np.full((len(plan.folds) if plan else 0, len(labels), len(classes)), np.nan)
@@ -104,28 +102,40 @@ def _fit(study: _Study, training: Array) -> _Fit:
     rows, labels = study.rows.subset(training), study.labels[training]
     steps = fit_steps(study.steps, rows, labels)
     model, classes = model_named(study.model), classes_of(labels)
-    x = apply_steps(steps, rows).array(model.dtype)
+    features = apply_steps(steps, rows)
+    # Empty bins would cost memory and time, and crowd out the features that a forest draws.
+    columns = filled_columns(features)
+    x = features.columns(columns).array(model.dtype)
     if not np.isfinite(ends := np.array([x.min(axis=0), x.max(axis=0)])).all():
         raise MsError("the matrix holds NaN or infinity", "make it again with ms-bin")
     if (ends[0] == ends[1]).all():
         raise MsError("all training rows are the same", "check the files and the range")
     made_up = made_up_features(x, study.seed)
     state = model.fit(Problem(x, labels.coded_by(classes), study.params, study.seed, study.threads))
-    return _Fit(steps, Fitted(study.model, study.params, study.seed, classes, state), made_up)
+    return _Fit(
+        steps, Fitted(study.model, study.params, study.seed, classes, columns, state), made_up
+    )
+
+
+def filled_columns(rows: Rows) -> Array:
+    totals = np.zeros(rows.width)
+    for block in rows.blocks():
+        block.map(np.abs).add_columns_to(totals)
+    return np.flatnonzero(totals)
 
 
 def _answers(study: _Study, fit: _Fit, scored: Array) -> Array:
     return probabilities(fit.model, apply_steps(fit.steps, study.rows.subset(scored)))
 
 
-def _fits_in_memory(rows: Rows, count: int) -> int:
+def _fits_in_memory(count: int, width: int) -> int:
     """Return how many fits may run at once, where the system tells its memory."""
     if not hasattr(os, "sysconf"):
         return os.cpu_count() or 1
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if 8 * count * rows.width > memory:
+    if 8 * count * width > memory:
         raise MsError(
-            f"{count:,} rows of {rows.width:,} features do not fit in memory",
+            f"{count:,} rows of {width:,} features do not fit in memory",
             "use wider bins, or keep fewer features with ms-select",
         )
-    return max(memory // (FIT_BYTES_PER_VALUE * count * rows.width), 1)
+    return max(memory // (FIT_BYTES_PER_VALUE * count * width + 1), 1)
