@@ -1,0 +1,11 @@
+# Written by `make generate`; do not edit.
+complete -c ms-eval -l json -d 'Write the rows as a JSON list'
+complete -c ms-eval -l positive -x -d 'Add sensitivity and specificity for this class'
+complete -c ms-eval -l predictions -d 'List a bundle'"'"'s held-out predictions instead of scores'
+complete -c ms-eval -s o -l output -r -F -d 'Write to FILE, not standard output'
+complete -c ms-eval -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-eval -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-eval -s q -l quiet -d 'Print errors only'
+complete -c ms-eval -s v -l verbose -d 'Say what is being done'
+complete -c ms-eval -l version -d 'Show the version and exit'
+complete -c ms-eval -s h -l help -d 'Show this message and exit'

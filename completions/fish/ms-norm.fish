@@ -1,0 +1,13 @@
+# Written by `make generate`; do not edit.
+complete -c ms-norm -l tic -d 'Divide each spectrum by its total intensity'
+complete -c ms-norm -l max -d 'Divide each spectrum by its highest value'
+complete -c ms-norm -l sqrt -d 'Take the square root'
+complete -c ms-norm -l log -d 'Take the natural logarithm of 1 + x'
+complete -c ms-norm -l standardize -l standardise -d 'Scale each feature to mean 0 and variance 1'
+complete -c ms-norm -s o -l output -r -F -d 'Write to FILE, not standard output'
+complete -c ms-norm -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-norm -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-norm -s q -l quiet -d 'Print errors only'
+complete -c ms-norm -s v -l verbose -d 'Say what is being done'
+complete -c ms-norm -l version -d 'Show the version and exit'
+complete -c ms-norm -s h -l help -d 'Show this message and exit'

@@ -1,0 +1,11 @@
+# Written by `make generate`; do not edit.
+complete -c ms-predict -l samples -r -F -d 'Sample sheet that gives labels and groups'
+complete -c ms-predict -l per -x -a 'spectrum file group' -d 'Answer for each row (default), or average the answers of each file or group'
+complete -c ms-predict -l unrelated-groups -d 'Groups named like the training groups are other patients'
+complete -c ms-predict -s o -l output -r -F -d 'Write to FILE, not standard output'
+complete -c ms-predict -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-predict -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-predict -s q -l quiet -d 'Print errors only'
+complete -c ms-predict -s v -l verbose -d 'Say what is being done'
+complete -c ms-predict -l version -d 'Show the version and exit'
+complete -c ms-predict -s h -l help -d 'Show this message and exit'

@@ -1,0 +1,11 @@
+# Written by `make generate`; do not edit.
+complete -c ms-select -l method -x -a 'abundance ttest' -d 'Rank by mean intensity, or by Student'"'"'s t-test (default; ANOVA for more classes)'
+complete -c ms-select -l top -x -d 'Keep K features'
+complete -c ms-select -l shrink -d 'Drop the other features from the file'
+complete -c ms-select -s o -l output -r -F -d 'Write to FILE, not standard output'
+complete -c ms-select -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-select -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-select -s q -l quiet -d 'Print errors only'
+complete -c ms-select -s v -l verbose -d 'Say what is being done'
+complete -c ms-select -l version -d 'Show the version and exit'
+complete -c ms-select -s h -l help -d 'Show this message and exit'

@@ -1,0 +1,15 @@
+# Written by `make generate`; do not edit.
+complete -c ms-simulate -f
+complete -c ms-simulate -l classes -x -d 'Number of classes (default: 2)'
+complete -c ms-simulate -l groups -x -d 'Number of patients, over all classes (default: 40)'
+complete -c ms-simulate -l replicates -x -d 'Files per patient (default: 3)'
+complete -c ms-simulate -l scans -x -d 'Scans per file (default: 5)'
+complete -c ms-simulate -l markers -x -d 'Peaks that differ by class; 0 makes the labels random (default: 10)'
+complete -c ms-simulate -l effect -x -d 'How far a marker is raised, in standard deviations between patients (default: 2)'
+complete -c ms-simulate -s o -l output -x -a '(__fish_complete_directories)' -d 'Write the study to FOLDER'
+complete -c ms-simulate -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-simulate -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-simulate -s q -l quiet -d 'Print errors only'
+complete -c ms-simulate -s v -l verbose -d 'Say what is being done'
+complete -c ms-simulate -l version -d 'Show the version and exit'
+complete -c ms-simulate -s h -l help -d 'Show this message and exit'

@@ -1,0 +1,10 @@
+# Written by `make generate`; do not edit.
+complete -c ms-train -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost (default: logistic)'
+complete -c ms-train -l param -x -d 'Set a parameter of the model, such as C=0.1 or class_weight=none'
+complete -c ms-train -s o -l output -r -F -d 'Write to FILE, not standard output'
+complete -c ms-train -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-train -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-train -s q -l quiet -d 'Print errors only'
+complete -c ms-train -s v -l verbose -d 'Say what is being done'
+complete -c ms-train -l version -d 'Show the version and exit'
+complete -c ms-train -s h -l help -d 'Show this message and exit'
