@@ -1,0 +1,60 @@
+# Needs only Python and make. Each target installs what it uses into $(VENV).
+PYTHON = python3
+VENV = .venv
+RUN = $(VENV)/bin/
+
+# For the demo: your own sample sheet, and options for ms-bin and ms-split.
+SAMPLES =
+BIN =
+SPLIT = --folds 5
+# The shell reads the path from the environment, so it may hold spaces and quotes.
+export SAMPLES
+
+.PHONY: demo test lint generate bench
+
+# A command fails on empty or cut input, so a failure anywhere in this pipe reaches its end.
+TRAIN = $(RUN)ms-norm --tic | $(RUN)ms-select --method ttest --top 200 | \
+	$(RUN)ms-split $(SPLIT) | $(RUN)ms-train -o demo/model.h5
+
+demo: $(VENV)/installed
+	@mkdir -p demo && rm -f demo/model.h5
+ifeq ($(SAMPLES),)
+	@printf '\n== A simulated study: nothing in it was measured\n'
+	$(RUN)ms-simulate -o demo/study
+	$(RUN)ms-bin --samples demo/study/samples.csv $(BIN) | $(TRAIN)
+	@printf '\n== Scores on held-out simulated patients\n'
+	$(RUN)ms-eval demo/model.h5
+	@printf '\n== Answers for newly simulated patients\n'
+	$(RUN)ms-simulate --groups 6 --seed 1 -o demo/incoming
+	$(RUN)ms-predict demo/model.h5 --samples demo/incoming/samples.csv --per group
+else
+	$(RUN)ms-bin --samples "$$SAMPLES" $(BIN) | $(TRAIN)
+	@printf '\n== Scores on held-out groups of %s\n' "$$SAMPLES"
+	$(RUN)ms-eval demo/model.h5
+	@printf '\n== To classify new files: $(RUN)ms-predict demo/model.h5 PATH...\n'
+endif
+
+test: $(VENV)/installed-test
+	$(RUN)python -m pytest -n auto
+
+lint: $(VENV)/installed-lint
+	$(RUN)ruff check .
+	$(RUN)ruff format --check .
+	$(RUN)mypy
+
+generate: $(VENV)/installed
+	$(RUN)python docs/generate.py
+
+bench: $(VENV)/installed-bench
+	$(RUN)python benchmarks/run.py
+
+$(RUN)pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(RUN)pip
+	$(RUN)python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/installed-%: pyproject.toml | $(RUN)pip
+	$(RUN)python -m pip install --quiet --editable '.[$*]'
+	@touch $@ $(VENV)/installed
