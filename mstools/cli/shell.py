@@ -103,7 +103,11 @@ class Guarded(click.Command):
 
 
 def _catch_signals(run: Run) -> None:
+    parent = os.getpid()
+
     def stop(number: int, _: object) -> None:
+        if os.getpid() != parent:  # a forked worker
+            os._exit(128 + number)
         # Leaving from here is certain; an exception could be swallowed by a destructor.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         os.write(2, f"{run.name}: interrupted\n".encode())

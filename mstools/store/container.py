@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from mstools.core.plan import Plan
 from mstools.core.recipe import Binning, Recipe, Step
 from mstools.core.table import Table, Text, length
 from mstools.store import elements
+from mstools.store.hdf5 import new_hdf5
 from mstools.store.pipes import is_hdf5
 
 HOME = "uns/mstools"
@@ -29,10 +30,7 @@ Records = dict[str, Any]
 
 @contextmanager
 def create(path: Path, kind: str, obs: Table, records: Records) -> Iterator[h5py.File]:
-    # v110 checksums HDF5's own structures. With no chunk cache a full disk fails the write
-    # itself and not a later destructor. Files are never changed in place, so need no lock.
-    file = h5py.File(path, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0)
-    try:
+    with new_hdf5(path) as file:
         elements.write_table(file, "obs", obs, range(length(obs)))
         home = elements.write_group(elements.write_group(file, "uns"), "mstools")
         arrays = elements.write_group(home, "arrays")
@@ -42,11 +40,6 @@ def create(path: Path, kind: str, obs: Table, records: Records) -> Iterator[h5py
         for name, value in {**texts, "digest": _digest(texts, obs)}.items():
             elements.write_string(home, name, value)
         yield file
-    except BaseException:
-        with suppress(Exception):
-            file.close()
-        raise
-    file.close()
 
 
 @contextmanager
@@ -73,10 +66,11 @@ def open_as(path: Path, kind: str) -> Iterator[tuple[h5py.File, Table, Records]]
     if found != kind:
         what = f"a {found}, not a {kind}" if found in MAKERS else f"not an mstools {kind}"
         raise MsError(f"this is {what}", f"give the output of {MAKERS[kind]}")
+    # A file that is never changed in place needs no lock, which some NFS mounts refuse.
     with h5py.File(path, locking=False, rdcc_nbytes=0) as file:
         with reading():
             home = file[HOME]
-            texts = {n: d.asstr()[()] for n, d in home.items() if n not in ("arrays", "kept")}
+            texts = {n: home[n].asstr()[()] for n in home if n not in ("arrays", "kept")}
             if int(texts["version"]) > FORMAT_VERSION:
                 raise MsError(
                     f"format version {texts['version']} is newer than this mstools reads",

@@ -10,6 +10,7 @@ from mstools.core.arrays import Array, batches
 from mstools.core.blocks import Block, Dense, Sparse
 from mstools.core.rows import BLOCK_VALUES, Rows
 from mstools.core.table import Table, Text
+from mstools.store.hdf5 import check_written
 
 CHUNK_VALUES = 1 << 17
 NAMES_AT_ONCE = 1 << 15
@@ -51,6 +52,7 @@ def write_strings(parent: h5py.Group, name: str, values: Array | list[str] | ran
     for start in range(0, len(values), NAMES_AT_ONCE):
         at = slice(start, start + NAMES_AT_ONCE)
         dataset[at] = np.asarray(values[at], "T" if isinstance(values, list) else None).astype("T")
+        check_written()
     tagged(dataset, "string-array")
 
 
@@ -103,6 +105,7 @@ class _Appender:
         if self.held:
             self.dataset[self.written : end] = self.buffer[: self.held]
         self.written, self.held = end, 0
+        check_written()
 
 
 def write_rows(parent: h5py.Group, name: str, rows: Rows) -> None:

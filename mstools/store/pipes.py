@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from mstools.core.errors import MsError, UsageError, about, unreadable
 from mstools.store.scratch import temporary, writing
@@ -88,9 +87,10 @@ def output(name: str) -> Iterator[Path]:
         with writing(None):
             path = stack.enter_context(temporary()) / "output"
             yield path
-        with writing("standard output" if name == STDIO else name), open(path, "rb") as written:
-            sink: BinaryIO = sys.stdout.buffer
-            if name != STDIO:
-                sink = stack.enter_context(open(name, "wb"))
+        with (
+            writing("standard output" if name == STDIO else name),
+            open(path, "rb") as written,
+            # Not sys.stdout, which under PYTHONUNBUFFERED may write only part of what it is given.
+            open(1 if name == STDIO else name, "wb", closefd=name != STDIO) as sink,
+        ):
             shutil.copyfileobj(written, sink, COPY_BYTES)
-            sink.flush()

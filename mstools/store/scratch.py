@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from mstools.core.errors import MsError
@@ -42,12 +42,8 @@ def writing(name: str | None) -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (OSError, RuntimeError) as error:
-        number = getattr(error, "errno", None)
-        # HDF5 gives the system's error number only inside its message.
-        with suppress(IndexError, ValueError):
-            number = number or int(str(error).split("errno = ")[1].split(",")[0])
-        if not number:
+    except OSError as error:
+        if not (number := error.errno):
             raise
         full = number in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
         fix = "free some space" if full else "check the folder and its permissions"

@@ -1,0 +1,29 @@
+"""The README's pipe on real data."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "rows", "at_least"),
+    [
+        ("breast-seldi", "", 167, 0.5),
+        ("swab-desi", "", 455, 0.65),
+        ("faahko-lcms", "--per file", 12, 0),
+        ("pancreas-maldi", "", 16, 0),
+        ("tma-imzml", "", 40, 0),
+        ("bladder-maldi-msi", "", 3152, 0.9),
+        ("covid-maldi", "", 362, 0.85),
+    ],
+)
+def test_from_a_sample_sheet_to_scores_and_answers(sh, shared, study, options, rows, at_least):
+    sheet = shared / "data" / study / "samples.csv"
+    sh(
+        f"ms-bin --samples {sheet} {options} | ms-norm --tic | "
+        "ms-select --method ttest --top 200 | ms-split --folds 5 | ms-train -o model.h5"
+    )
+    scores = {r["metric"]: r for r in sh.table("ms-eval model.h5") if r["level"] == "spectrum"}
+    assert int(scores["n"]["value"]) == rows
+    assert float(scores["balanced_accuracy"]["value"]) >= at_least
+    answers = sh.table(f"ms-predict model.h5 --samples {sheet}")
+    assert len(answers) == rows
+    assert "no" not in {answer["seen"] for answer in answers}
