@@ -8,6 +8,7 @@ import base64
 import hashlib
 import uuid
 import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -114,12 +115,26 @@ def orbitrap_profile(rng, peaks=1500):
     return mz[order], (heights[:, None] * shape).astype(np.float32).ravel()[order]
 
 
-def write_mzml(path: Path, megabytes: float, profile: bool, seed: int = 0):
-    """Write an indexed mzML: all-MS1 profile scans, or centroid DDA with ten MS2 per MS1."""
+def time_of_flight_profile(rng):
+    """Ion counts over noise, on an axis that every scan shares."""
+    mz = np.linspace(100**0.5, 1600**0.5, 100_000) ** 2
+    peaks = np.zeros(len(mz))
+    peaks[rng.integers(len(mz), size=500)] = rng.lognormal(4, 1.5, 500)
+    return mz, rng.poisson(2 + np.convolve(peaks, np.hanning(9), "same")).astype(np.float32)
+
+
+MS1 = {
+    "dda": partial(centroids, count=2500),
+    "fourier": orbitrap_profile,
+    "tof": time_of_flight_profile,
+}
+
+
+def write_mzml(path: Path, megabytes: float, kind: str, seed: int = 0):
+    """Write an indexed mzML: centroid DDA with ten MS2 per MS1, or profile MS1 scans."""
     rng = np.random.default_rng(seed)
-    ms1 = [orbitrap_profile(rng) if profile else centroids(rng, 2500) for _ in range(POOL)]
-    pools = [[scan_parts(*scan, 1, profile) for scan in ms1]]
-    if not profile:
+    pools = [[scan_parts(*MS1[kind](rng), 1, profile=kind != "dda") for _ in range(POOL)]]
+    if kind == "dda":
         pools += [[scan_parts(*centroids(rng, 200), 2, False) for _ in range(POOL)]] * 10
     cycle_bytes = sum(np.mean([len(a) + len(b) + 270 for _, a, b in pool]) for pool in pools)
     count = max(1, round(megabytes * 1e6 / cycle_bytes)) * len(pools)
@@ -158,10 +173,10 @@ def external_array(group, values, offset):
     )
 
 
-def write_imzml(path: Path, pixels: int, peaks: int = 300, seed: int = 0):
+def write_imzml(path: Path, pixels: float, peaks: int = 300, seed: int = 0):
     """Write a processed, centroided imzML and its .ibd."""
     rng = np.random.default_rng(seed)
-    pool = [centroids(rng, peaks) for _ in range(POOL)]
+    pixels, pool = int(pixels), [centroids(rng, peaks) for _ in range(POOL)]
     identity, side = uuid.UUID(bytes=rng.bytes(16)), int(pixels**0.5)
     drawn = [pool[choice] for choice in rng.integers(POOL, size=pixels)]
     digest = hashlib.sha1(identity.bytes)
