@@ -36,6 +36,7 @@ class Dense:
         return Dense(self.values[which])
 
     def columns(self, which: Array) -> "Dense":
+        """Keep these ascending columns."""
         return Dense(self.values.take(which, axis=1))
 
     def placed(self, start: int, width: int) -> "Dense":
@@ -61,7 +62,8 @@ class Dense:
         return column_values
 
     def reduce_rows(self, operation: np.ufunc, dtype: type = np.float64) -> Array:
-        reduced: Array = operation.reduce(self.values, axis=1, dtype=dtype)
+        """Reduce each row, starting from zero."""
+        reduced: Array = operation.reduce(self.values, axis=1, dtype=dtype, initial=0)
         return reduced
 
     def add_columns_to(self, totals: Array) -> None:
@@ -100,7 +102,8 @@ class Sparse:
         return replace(self, indices=indices, width=len(which)).only(indices >= 0)
 
     def placed(self, start: int, width: int) -> "Sparse":
-        moved = replace(self, indices=self.indices + start if start else self.indices, width=width)
+        indices = self.indices + start if start and self.width else self.indices
+        moved = replace(self, indices=indices, width=width)
         if start >= 0 and start + self.width <= width:
             return moved
         return moved.only((moved.indices >= 0) & (moved.indices < width))
@@ -123,7 +126,9 @@ class Sparse:
         return column_values.take(self.indices)
 
     def reduce_rows(self, operation: np.ufunc, dtype: type = np.float64) -> Array:
-        return reduce_rows(operation, self.values, self.offsets, dtype)
+        reduced = reduce_rows(operation, self.values, self.offsets, dtype)
+        operation(reduced, dtype(0), out=reduced)
+        return reduced
 
     def add_columns_to(self, totals: Array) -> None:
         np.add.at(totals, self.indices, self.values.astype(np.float64, copy=False))

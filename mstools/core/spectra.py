@@ -100,11 +100,9 @@ class Points:
 
     def first_invalid(self) -> int | None:
         """Return the first spectrum that holds NaN or infinity."""
-        for values in (self.positions, self.intensities):
-            finite = np.isfinite(values)
-            if not finite.all():
-                return int(np.searchsorted(self.offsets, finite.argmin(), "right")) - 1
-        return None
+        masks = map(np.isfinite, (self.positions, self.intensities))
+        places = [int(finite.argmin()) for finite in masks if not finite.all()]
+        return int(np.searchsorted(self.offsets, min(places), "right")) - 1 if places else None
 
 
 @record
@@ -114,8 +112,10 @@ class Spectra:
     points: Points
     mode: Mode = "unknown"
     independent: bool = False  # a table of samples, not scans of one sample
+    warnings: tuple[str, ...] = ()  # faults in the file that the reader worked around
 
 
+@np.errstate(all="ignore")  # damaged values are refused later, in one line
 def widened(positions: Array) -> Array:
     """Return float64 positions, giving back their decimals to rounded ones stored as float32.
 
