@@ -41,10 +41,13 @@ def _spectra(file: Any, wanted: Wanted) -> Iterator[Spectra]:
     if not {"mass_values", "intensity_values", "scan_index"} <= variables.keys():
         raise MsError("this netCDF file holds no mass spectra", "export it as ANDI-MS")
     masses, intensities = variables["mass_values"], variables["intensity_values"]
-    offsets = np.append(variables["scan_index"].data.astype(np.int64), masses.data.size)
-    if offsets[0] < 0 or (np.diff(offsets) < 0).any() or masses.shape != intensities.shape:
+    index, times = variables["scan_index"], variables.get("scan_acquisition_time")
+    _check_alike(masses, intensities)
+    _check_alike(index, times or index)
+    starts = np.append(index.data, masses.data.size)
+    if not (starts[0] >= 0 and (starts[1:] >= starts[:-1]).all()):
         raise DamagedError("its scan index does not fit its data")
-    times = variables.get("scan_acquisition_time")
+    offsets = starts.astype(np.int64)
     polarity = _attribute(file, "test_ionization_polarity")
     sign = int("positive" in polarity) - int("negative" in polarity)
     kind = _attribute(file, "experiment_type")
@@ -64,16 +67,30 @@ def _spectra(file: Any, wanted: Wanted) -> Iterator[Spectra]:
         yield Spectra(scans, chosen, points.take(chosen), mode)
 
 
+def _check_alike(*variables: Any) -> None:
+    for data in (variable.data for variable in variables):
+        if data.ndim != 1 or data.dtype.kind not in "if" or data.shape != variables[0].data.shape:
+            raise DamagedError("its variables are not lists of numbers of matching lengths")
+
+
 def _attribute(file: Any, name: str) -> str:
     return str(getattr(file, name, "")).lower()
 
 
+@np.errstate(all="ignore")  # damaged values are refused later, in one line
 def _values(variable: Any, at: slice) -> Array:
     values: Array = variable.data[at].astype(variable.data.dtype.newbyteorder("="))
     if values.dtype.kind == "f" and values.max(initial=0) > _UNWRITTEN:
         raise DamagedError("some of its values were never written")
-    scale, offset = getattr(variable, "scale_factor", 1), getattr(variable, "add_offset", 0)
-    if (scale, offset) == (1, 0):
-        return values
-    # Through text, so that a float32 factor of 0.05 scales by exactly 0.05.
-    return values.astype(np.float64) * float(str(scale)) + float(str(offset))
+    scale, offset = _number(variable, "scale_factor", 1), _number(variable, "add_offset", 0)
+    if not scale:
+        raise DamagedError("its scale_factor is zero")
+    return values if (scale, offset) == (1, 0) else values.astype(np.float64) * scale + offset
+
+
+def _number(variable: Any, name: str, default: float) -> float:
+    try:
+        # Through text, so that a float32 factor of 0.05 scales by exactly 0.05.
+        return float(str(getattr(variable, name, default)))
+    except ValueError:
+        raise DamagedError(f"its {name} is not a number") from None

@@ -65,6 +65,15 @@ class _External:
     counts: Array
     codecs: list[Codec]
 
+    def misstated(self) -> tuple[str, ...]:
+        """Return a warning if `read` will overrule the stated type."""
+        if not self.codecs or self.codecs[0] not in (Codec("<f4"), Codec("<f8")):
+            return ()
+        stated, other = (32, 64) if self.codecs[0].dtype == "<f4" else (64, 32)
+        if self.counts.any() and (8 * self.sizes == other * self.counts).all():
+            return (f"arrays marked {stated}-bit have the size of {other}-bit, and are read so",)
+        return ()
+
     def read(self, ibd: io.BufferedReader, at: slice) -> Array:
         """Return the pixels' values end to end."""
         offsets, sizes, counts = self.offsets[at], self.sizes[at], self.counts[at]
@@ -132,4 +141,4 @@ def _spectra(chunk: Chunk, ibd: io.BufferedReader) -> Iterator[Spectra]:
         positions = mz.read(ibd, slice(at.start, at.start + 1) if shared else at)
         return Points(widened(positions), intensity.read(ibd, at), offsets_of(lengths), shared)
 
-    return chunk.batches(mz.counts, decode)
+    return chunk.batches(mz.counts, decode, mz.misstated() + intensity.misstated())

@@ -1,6 +1,7 @@
 """mzML 1.1, plain or gzipped. Scans that are not wanted are never decoded."""
 
 import binascii
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,12 +11,17 @@ import pybase64
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError
 from mstools.core.spectra import Points, Spectra, Wanted, check_points
+from mstools.core.table import Text
 from mstools.readers import codecs, psi_chunks
 from mstools.readers.markup import MISSING, Markup, first_within
 from mstools.readers.psi import Chunk
 from mstools.readers.psi_terms import Arrays
 
-parts = psi_chunks.cut_into_parts
+_FUNCTION = re.compile(rb"function=(\d+)")
+
+
+def parts(path: Path) -> list[psi_chunks.Part]:
+    return psi_chunks.cut_into_parts(path, psi_chunks.PART_BYTES)
 
 
 def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
@@ -24,6 +30,7 @@ def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]
 
 
 def _spectra(chunk: Chunk) -> Iterator[Spectra]:
+    _mark_functions(chunk)
     counts = _counts(chunk)
     binaries = chunk.markup.named(b"binary")
     mz_texts = _texts(chunk.markup, binaries, chunk.mz)
@@ -51,6 +58,14 @@ def _spectra(chunk: Chunk) -> Iterator[Spectra]:
         return codecs.joined(axes, intensities, filled)
 
     return chunk.batches(counts, decode)
+
+
+def _mark_functions(chunk: Chunk) -> None:
+    """Waters lock-spray scans pass for MS1; only the function in their id tells them apart."""
+    markup, spectra = chunk.markup, chunk.spectra[0]
+    if len(spectra) and b"function=" in markup.between(spectra[0], spectra[0] + 1):
+        matches = map(_FUNCTION.match, markup.values(spectra, b"id").tolist())
+        chunk.scans.columns["function"] = Text.of(m[1].decode() if m else "" for m in matches)
 
 
 def _counts(chunk: Chunk) -> Array:

@@ -22,7 +22,12 @@ class Chunk:
         self.chosen_spectra = self.spectra[0][self.chosen], self.spectra[1][self.chosen]
         self.filled, self.mz, self.intensity = arrays_of(self.terms, self.chosen_spectra)
 
-    def batches(self, counts: Array, decode: Callable[[slice, Array], Points]) -> Iterator[Spectra]:
+    def batches(
+        self,
+        counts: Array,
+        decode: Callable[[slice, Array], Points],
+        warnings: tuple[str, ...] = (),
+    ) -> Iterator[Spectra]:
         """Decode a bounded number of points at a time.
 
         `counts` and the slice given to `decode` number the spectra that have arrays.
@@ -39,5 +44,6 @@ class Chunk:
                 self.chosen[at] - start,
                 decode(slice(before[at.start], before[at.stop]), self.filled[at]),
                 mode,
+                warnings=warnings,
             )
             start = stop

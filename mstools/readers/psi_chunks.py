@@ -17,6 +17,7 @@ MAX_ELEMENT_BYTES = 1 << 29
 MAX_HEADER_BYTES = 1 << 26
 _STEP_BYTES = 1 << 16
 _COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
+_NO_SPECTRA = "it holds no spectra", "export spectra, not only chromatograms"
 
 
 @record
@@ -35,7 +36,7 @@ class Part:
     stop: int | None = None
 
 
-def cut_into_parts(path: Path, part_bytes: int = PART_BYTES) -> list[Part]:
+def cut_into_parts(path: Path, part_bytes: int) -> list[Part]:
     size = path.stat().st_size
     if size <= part_bytes // 4 or is_gzipped(path):
         return [Part()]
@@ -51,10 +52,12 @@ def read_header(path: Path) -> Header:
         while not (found := re.search(rb"<([\w.-]{1,32}:)?spectrumList\b[^<>]*>", text)):
             more = file.read(max(len(text), _STEP_BYTES // 4))
             if re.search(rb"[<:]chromatogramList\b|[/:]run>", text):
-                raise MsError("it holds no spectra", "export spectra, not only chromatograms")
+                raise MsError(*_NO_SPECTRA)
             if not more or len(text) > MAX_HEADER_BYTES:
                 raise DamagedError("no list of spectra was found" if more else CUT_SHORT)
             text += more
+    if found[0].endswith(b"/>"):
+        raise MsError(*_NO_SPECTRA)
     prefix = found[1] or b""
     text = _plain(text[: found.end()], prefix)
     if re.search(rb"""<mzML\b[^<>]*\sversion\s*=\s*["'](0\.|1\.0)""", text):

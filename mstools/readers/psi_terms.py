@@ -141,7 +141,10 @@ class Terms:
 
 
 def scans_of(terms: Terms, spectra: Elements) -> Scans:
-    levels = terms.numbers(MS_LEVEL, spectra)
+    stated = terms.find(MS_LEVEL, spectra)
+    levels = terms.markup.numbers(stated)
+    if (unread := np.isnan(levels)).any() and any(terms.markup.values(stated[unread], b"value")):
+        raise DamagedError("a spectrum's MS level is not a number")
     # imzML writers state level 0, and some mzML writers no level at all.
     levels = np.where(levels >= 1, np.minimum(levels, 99), 1 + terms.has(MSN_SPECTRUM, spectra))
     levels[terms.which(LIGHT, spectra) > 0] = NOT_MS
@@ -158,12 +161,13 @@ def _seconds(markup: Markup, tags: Array) -> Array:
     units = markup.values(tags, b"unitAccession", 16)
     unnamed = units == b""
     units[unnamed] = markup.values(tags[unnamed], b"unitName", 16)
-    for unit in set(units[times > 0].tolist()):
+    timed = abs(times) > 0
+    for unit in set(units[timed].tolist()):
         if unit and unit not in SECONDS:
             name = unit.decode(errors="replace")
             raise MsError(f"scan times are in the unknown unit {name}", "convert it with msconvert")
         # With no unit the time is unknown; only --per window needs it.
-        times[(units == unit) & (times > 0)] *= SECONDS.get(unit, np.nan)
+        times[(units == unit) & timed] *= SECONDS.get(unit, np.nan)
     return times
 
 
