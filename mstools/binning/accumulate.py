@@ -5,7 +5,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense, Sparse
 from mstools.core.errors import MsError
-from mstools.core.grid import Grid
+from mstools.core.grid import EDGE_NUDGE, Grid
 from mstools.core.record import record
 from mstools.core.spectra import Points
 
@@ -30,11 +30,17 @@ class _Located:
     width: int
 
 
+def nudged(limits: Range) -> tuple[float, float]:
+    """Return limits that forgive rounding as the edges of bins do."""
+    return (limits[0] - EDGE_NUDGE, limits[1] - EDGE_NUDGE) if limits else (-np.inf, np.inf)
+
+
 def _bins(positions: Array, grid: Grid, limits: Range) -> tuple[Array, Array | None]:
     """Return the bins of the positions in the range, and which those are unless all are."""
     inside = None
-    if limits and len(positions) and (positions.min() < limits[0] or positions.max() >= limits[1]):
-        inside = (positions >= limits[0]) & (positions < limits[1])
+    low, high = nudged(limits)
+    if limits and len(positions) and (positions.min() < low or positions.max() >= high):
+        inside = (positions >= low) & (positions < high)
     elif grid.kind == "ppm" and len(positions) and positions.min() <= 0:
         if not grid.count:
             raise MsError("it has positions of zero or less", "give --ppm a --range above zero")

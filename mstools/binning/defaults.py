@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Request:
     method: str | None = None
 
 
+@np.errstate(all="ignore")  # damaged values are refused when they are binned
 def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
     """Return the recipes to try in turn: a kept axis holds only if every spectrum is on it."""
     binning = replace(request.binning, method=request.method or "sum")
@@ -47,14 +49,23 @@ def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
         binned = _recipe(binning, Grid("width", float(f"{spacing * POINTS_PER_BIN:.2g}")))
     else:
         binned = _recipe(replace(binning, method="interp"), Grid("width", spacing, profile=smooth))
-    lone_peak_list = len(inputs) == 1 == len(points) and not (profile or points.shared)
-    if lone_peak_list or not len(kept):
+    lone = len(inputs) == 1 == len(points) and not (profile or points.shared)
+    if (lone and not _several(inputs[0], binning)) or not len(kept):
         return [binned]
     return [Recipe(binning, Grid("kept", count=len(kept), points=kept, profile=profile)), binned]
 
 
 def _recipe(binning: Binning, grid: Grid) -> Recipe:
     return Recipe(binning, grid.covering(*binning.range) if binning.range else grid)
+
+
+def _several(item: Input, binning: Binning) -> bool:
+    """Say whether a file has a second spectrum, which may lie in a later batch."""
+    batches = readers.read_whole(item.path, Wanted(binning.ms_level, binning.polarity))
+    try:
+        return any(count > 1 for count in accumulate(len(batch.points) for batch in batches))
+    except MsError:
+        return False
 
 
 def _first_spectra(inputs: Sequence[Input], binning: Binning) -> Spectra | None:

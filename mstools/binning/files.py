@@ -9,12 +9,12 @@ from mstools.binning.accumulate import Binned, Total
 from mstools.binning.annotate import annotated, check_picks_found, picked
 from mstools.binning.digests import row_digests
 from mstools.binning.spool import Spooled, spool
-from mstools.binning.tasks import Job, Outcome, Piece
+from mstools.binning.tasks import Job, Outcome, Piece, refusing_overflow
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, listing
 from mstools.core.recipe import Binning
 from mstools.core.record import record
-from mstools.core.spectra import NOT_MS, Scans, Wanted
+from mstools.core.spectra import NOT_MS, POLARITY_SIGNS, Scans, Wanted
 from mstools.core.table import Table, Text, join, length, numbers, take, text
 from mstools.readers.inputs import Input
 
@@ -26,6 +26,8 @@ class FileRows:
     obs: Table
     polarities: set[int]
     weak: int  # scans that the TIC filter removed
+    not_ms: int  # UV spectra and the like
+    warnings: list[str]
 
 
 def finish_file(job: Job, item: Input, outcomes: list[Outcome]) -> FileRows:
@@ -45,7 +47,7 @@ def finish_file(job: Job, item: Input, outcomes: list[Outcome]) -> FileRows:
         scanned += outcome.scanned
         kinds += outcome.kinds
     polarities = _polarities(kinds, binning)
-    entry = item.entry
+    entry, scans = item.entry, [piece.columns for piece in pieces]
     if binning.per != "spectrum":
         if entry and len(entry.lines) > 1:
             problem = f"{entry.sheet} describes its spectra one by one"
@@ -58,11 +60,29 @@ def finish_file(job: Job, item: Input, outcomes: list[Outcome]) -> FileRows:
         check_picks_found(entry, [lines, *(picked(entry, table) for table in weak)])
         blocks = _only(job, blocks, lines >= 0)
         obs, lines = take(obs, lines >= 0), lines[lines >= 0]
+        scans = [obs]
     elif entry and entry.keys and scanned > 1:
         raise MsError(f"{entry.sheet} picks one of its spectra", "use --per spectrum")
     independent = binning.per == "spectrum" and outcomes[0].independent
     obs = annotated(item, obs, lines, independent)
-    return FileRows(item.name, blocks, obs, polarities, sum(map(length, weak)))
+    warnings = sorted(set().union(*(outcome.warnings for outcome in outcomes)))
+    if binning.polarity in POLARITY_SIGNS and not polarities:
+        warnings.append("no polarity is stated, so --polarity left no scan out")
+    if any(level > 0 for level, _ in kinds):
+        warnings += _mixed_functions(scans)
+    not_ms = sum(count for (level, _), count in kinds.items() if level == NOT_MS)
+    return FileRows(item.name, blocks, obs, polarities, sum(map(length, weak)), not_ms, warnings)
+
+
+def _mixed_functions(scans: list[Table]) -> list[str]:
+    marked = (text(table, "function") for table in scans if "function" in table)
+    functions = sorted({name for column in marked for name in column.present()})
+    if len(functions) < 2:
+        return []
+    return [
+        f"scan functions {listing(functions)} are mixed, and one may be the lock spray; "
+        "pick spectra in a sample sheet, or convert one function only"
+    ]
 
 
 def _polarities(kinds: Counter[tuple[int, int]], binning: Binning) -> set[int]:
@@ -83,6 +103,7 @@ def _polarities(kinds: Counter[tuple[int, int]], binning: Binning) -> set[int]:
     return polarities
 
 
+@refusing_overflow()
 def _means(job: Job, pieces: list[Piece]) -> list[Piece]:
     windows = defaultdict(list)
     for piece in pieces:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mstools.binning.accumulate import Binned, Range, merge_columns
+from mstools.binning.accumulate import Binned, Range, merge_columns, nudged
 from mstools.core.arrays import Array
 from mstools.core.blocks import Dense
 from mstools.core.errors import MsError
@@ -30,7 +30,7 @@ def is_profile(positions: Array, mode: Mode) -> bool:
 
 
 def within(positions: Array, limits: Range) -> Array:
-    low, high = limits or (-np.inf, np.inf)
+    low, high = nudged(limits)
     inside: Array = (positions >= low) & (positions < high)
     return inside
 

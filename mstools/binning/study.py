@@ -1,8 +1,9 @@
 """Bins a list of files into one matrix whose rows wait in a spool."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
@@ -13,7 +14,7 @@ from mstools.binning.defaults import Request, candidates
 from mstools.binning.files import FileRows, finish_file
 from mstools.binning.resample import OtherAxisError
 from mstools.binning.spool import Spooled
-from mstools.binning.tasks import Job, Task, run_tasks
+from mstools.binning.tasks import Job, Outcome, Task, run_tasks
 from mstools.core.blocks import Block
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.grid import Grid
@@ -49,6 +50,13 @@ class Study:
     failures: list[MsError]
 
 
+@record
+class _Attempt:
+    binned: list[Input]
+    files: list[FileRows]
+    failures: list[MsError]
+
+
 def bin_study(
     inputs: Sequence[Input], request: Request, folder: Path, workers: Workers, keep_going: bool
 ) -> Study:
@@ -57,19 +65,18 @@ def bin_study(
             with about(item.name):
                 item.check_exists()
     for recipe in candidates(request, inputs):
-        files: list[FileRows] = []
-        failures: list[MsError] = []
-        for result in bin_files(inputs, Job(recipe, folder, trial=True), workers):
-            if isinstance(result, OtherAxisError):
-                break
-            if isinstance(result, FileRows):
-                files.append(result)
-            elif keep_going:
-                failures.append(result)
-            else:
-                raise result
-        else:
+        if attempt := _attempt(inputs, Job(recipe, folder, trial=True), workers, keep_going):
             break
+    assert attempt, "the last candidate takes any axis"
+    if attempt.failures and attempt.files and recipe.grid.kind != "kept":
+        # A file that failed must have no say in the grid.
+        for other in candidates(request, attempt.binned):
+            if _alike(other, recipe):
+                break
+            if again := _attempt(attempt.binned, Job(other, folder, trial=True), workers, True):
+                recipe, attempt = other, replace(again, failures=attempt.failures + again.failures)
+                break
+    files, failures = attempt.files, attempt.failures
     if not files:
         if len(failures) == 1:
             raise failures[0]
@@ -85,19 +92,54 @@ def bin_study(
     return Study(matrix, failures)
 
 
-def bin_files(inputs: Sequence[Input], job: Job, workers: Workers) -> Iterator[Result]:
+def _attempt(
+    inputs: Sequence[Input], job: Job, workers: Workers, keep_going: bool
+) -> _Attempt | None:
+    """Return None as soon as a spectrum is off the recipe's kept axis."""
+    attempt = _Attempt([], [], [])
+    with closing(bin_files(inputs, job, workers)) as results:
+        for item, result in zip(inputs, results, strict=True):
+            if isinstance(result, OtherAxisError):
+                return None
+            if isinstance(result, FileRows):
+                attempt.binned.append(item)
+                attempt.files.append(result)
+            elif keep_going:
+                attempt.failures.append(result)
+            else:
+                raise result
+    return attempt
+
+
+def _alike(one: Recipe, other: Recipe) -> bool:
+    """Compare two recipes for one request, of which at most one keeps an axis."""
+    first, second = (
+        (recipe.grid.kind, recipe.grid.step, recipe.grid.profile, recipe.binning.method)
+        for recipe in (one, other)
+    )
+    return first == second
+
+
+def bin_files(inputs: Sequence[Input], job: Job, workers: Workers) -> Generator[Result, None, None]:
     """Yield each input's rows, or why there are none."""
-    outcomes = chain.from_iterable(workers.map(run_tasks, job, _tasks(inputs), "reading"))
-    for number, own in groupby(outcomes, key=lambda outcome: outcome.input):
-        try:
-            with about(inputs[number].name):
-                rows = finish_file(job, inputs[number], list(own))
-        except WriteError:
-            raise
-        except MsError as error:
-            yield error
-        else:
-            yield rows
+    done = workers.map(run_tasks, job, _tasks(inputs), "reading")
+    try:
+        for number, own in groupby(chain.from_iterable(done), key=lambda outcome: outcome.input):
+            yield _finished(job, inputs[number], list(own))
+    finally:
+        # Left to the garbage collector, stopping these workers would stop later ones too.
+        if isinstance(done, Generator):
+            done.close()
+
+
+def _finished(job: Job, item: Input, outcomes: list[Outcome]) -> Result:
+    try:
+        with about(item.name):
+            return finish_file(job, item, outcomes)
+    except WriteError:
+        raise
+    except MsError as error:
+        return error
 
 
 def _tasks(inputs: Sequence[Input]) -> list[list[Task]]:
@@ -179,5 +221,14 @@ def _report(matrix: Matrix, files: list[FileRows]) -> None:
         emptied = [file.name for file in files if not file.blocks]
         whole = f", among them all of {listing(emptied, 3)}" if emptied else ""
         log.warning(f"--min-tic removed {counted(weak, 'spectrum')}{whole}")
+    warned = defaultdict(list)
+    for file in files:
+        for warning in file.warnings:
+            warned[warning].append(file.name)
+    for warning, concerned in warned.items():
+        log.warning(f"{listing(concerned, 3)}: {warning}")
+    if not_ms := sum(file.not_ms for file in files):
+        log.info(f"skipped {counted(not_ms, 'spectrum')} of light (UV and the like)")
     recipe, rows = matrix.recipe, matrix.rows
-    log.info(f"{rows.count:,} rows by {rows.width:,} bins ({recipe.grid}, {recipe.binning.method})")
+    size = f"{counted(rows.count, 'row')} by {counted(rows.width, 'bin')}"
+    log.info(f"{size} ({recipe.grid}, {recipe.binning.method})")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,8 +59,18 @@ class Outcome:
     kinds: Counter[tuple[int, int]] = field(default_factory=Counter)  # by level and polarity
     weak: list[Table] = field(default_factory=list)  # scans under the TIC filter
     independent: bool = False
+    warnings: set[str] = field(default_factory=set)
     error: MsError | None = None
     invalid: int | None = None  # the first scan that holds NaN
+
+
+@contextmanager
+def refusing_overflow() -> Iterator[None]:
+    try:
+        with np.errstate(over="raise", invalid="ignore"):
+            yield
+    except FloatingPointError:
+        raise MsError("it holds values too large for float32", "check the export") from None
 
 
 def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
@@ -67,12 +78,10 @@ def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
     for task in tasks:
         outcomes.append(outcome := Outcome(task.input))
         try:
-            with np.errstate(over="raise"):
+            with refusing_overflow():
                 _bin_part(job, _read(job, task), outcome)
         except WriteError:
             raise
-        except FloatingPointError:
-            outcome.error = MsError("it holds values too large for float32", "check the export")
         except MsError as error:
             outcome.error = error.with_traceback(None)
     return outcomes
@@ -95,6 +104,7 @@ def _bin_part(job: Job, batches: Iterator[Spectra], outcome: Outcome) -> None:
         outcome.scanned += len(scans)
         outcome.kinds.update(zip(scans.levels.tolist(), scans.polarities.tolist(), strict=True))
         outcome.independent = spectra.independent
+        outcome.warnings.update(spectra.warnings)
         if (invalid := points.first_invalid()) is not None:
             outcome.invalid = int(index[invalid])
             return
