@@ -1,0 +1,52 @@
+"""Reads files in this process, into the scans that the builders take."""
+
+import numpy as np
+import pytest
+
+from mstools import readers
+from mstools.core.errors import MsError
+from mstools.core.spectra import Wanted
+from mstools.readers import andi, imzml, psi, psi_chunks
+from tests.builders import Scan
+
+
+def read(path, ms_level=None, polarity=None):
+    scans = []
+    for spectra in readers.read_whole(path, Wanted(ms_level, polarity)):
+        columns = spectra.scans.columns
+        for number, at in enumerate(spectra.chosen):
+            scans.append(
+                Scan(
+                    *spectra.points.one(number),
+                    time=columns["rt"][at] if "rt" in columns else None,
+                    level=spectra.scans.levels[at],
+                    polarity={1: "+", -1: "-", 0: None}[spectra.scans.polarities[at]],
+                    mode=spectra.mode,
+                    pixel=(columns["x"][at], columns["y"][at]) if "x" in columns else None,
+                )
+            )
+    return scans
+
+
+def assert_same_points(found, expected, rtol=0.0):
+    assert len(found) == len(expected)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert len(ours.mz) == len(theirs.mz)
+        np.testing.assert_allclose(ours.mz, theirs.mz, rtol)
+        np.testing.assert_allclose(ours.intensity, theirs.intensity, rtol)
+
+
+def refusal(path):
+    with pytest.raises(MsError) as caught:
+        read(path)
+    return str(caught.value)
+
+
+def shrink_sizes(patch, part=600, chunk=300, batch=25):
+    """Make a small file take the route of a huge one."""
+    patch.setattr(psi_chunks, "PART_BYTES", part)
+    patch.setattr(imzml, "_MIN_PART_BYTES", part)
+    patch.setattr(psi_chunks, "CHUNK_BYTES", chunk)
+    patch.setattr(psi, "BATCH_POINTS", batch)
+    patch.setattr(andi, "BATCH_POINTS", batch)
+    patch.setattr("mstools.binning.study.TASK_BYTES", part)
