@@ -33,13 +33,30 @@ def resamples(strata: Strata, seed: int) -> Iterator[Array]:
         yield weights
 
 
-def interval(value: float, resampled: Array, groups: int) -> tuple[float, float]:
+def effective_size(metric: str, sizes: Array, positive: int | None) -> float:
+    """Return how many cases a metric rests on, given each class's count.
+
+    A mean over classes is as uncertain as its small classes make it.
+    """
+    if metric == "accuracy":
+        return float(sizes.sum())
+    if metric == "sensitivity":
+        return float(sizes[positive])
+    if metric == "specificity":
+        return float(sizes.sum() - sizes[positive])
+    present = sizes[sizes > 0]
+    return float(len(present) ** 2 / (1 / present).sum())
+
+
+def interval(value: float, variance: float, groups: float, rows: float) -> tuple[float, float]:
     """Return Wilson's interval for the sample size that the resampled variance implies.
 
-    Percentiles would give eight patients, all called right, the interval from 1 to 1.
+    Percentiles would give eight patients, all called right, the interval from 1 to 1. As in Korn
+    and Graubard (Survey Methodology 24:193, 1998), that size is at most the number of rows.
     """
-    variance = float(np.nanvar(resampled))
-    size = value * (1 - value) / variance if variance > 1e-12 and 0 < value < 1 else groups
+    size = groups
+    if variance > 1e-12 and 0 < value < 1:
+        size = min(value * (1 - value) / variance, rows)
     # The first term of Student's t, since the variance comes from few groups.
     z = _Z + (_Z**3 + _Z) / (4 * max(groups - 1, 1))
     centre = (value + z**2 / (2 * size)) / (1 + z**2 / size)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mstools.core.errors import MsError, listing
 from mstools.evaluation import metrics
-from mstools.evaluation.intervals import interval, resamples
+from mstools.evaluation.intervals import effective_size, interval, resamples
 from mstools.evaluation.predictions import Predictions, by_group
 from mstools.splitting.groups import Strata
 
@@ -58,15 +58,20 @@ def _figures(
                     rows.labels, probabilities, rows.groups, weights
                 )
         for name in repeats[0]:
-            values[name].append(np.mean([repeat[name] for repeat in repeats], axis=0))
-    groups = len(strata.counts)
-    # One group shows nothing of how groups vary.
-    varied = groups > 1
+            values[name].append(np.array([repeat[name] for repeat in repeats]))
+    class_sizes = np.count_nonzero(strata.counts, axis=0), strata.counts.sum(axis=0)
     for name, parts in values.items():
-        value, resampled = np.split(np.concatenate(parts), [1])
-        if not np.isnan(value[0]):
-            low, high = interval(float(value[0]), resampled, groups) if varied else (None, None)
-            yield "", name, float(value[0]), low, high
+        observed, resampled = np.split(np.hstack(parts), [1], axis=1)
+        if np.isnan(value := float(observed.mean())):
+            continue
+        # One group shows nothing of how groups vary.
+        if len(strata.counts) == 1:
+            yield "", name, value, None, None
+            continue
+        # Repeats bring no new patients, so they must not narrow the interval.
+        variance = float(np.nanvar(resampled, axis=1).mean())
+        groups, count = (effective_size(name, sizes, positive) for sizes in class_sizes)
+        yield "", name, value, *interval(value, variance, min(groups, len(strata.counts)), count)
     yield "", "n", len(rows.labels), None, None
     counts = np.zeros((classes, classes))
     np.add.at(counts, (np.broadcast_to(rows.labels, rows.calls.shape), rows.calls), 1)
