@@ -48,7 +48,7 @@ def _table_set(name: str, table: Table, classes: list[str]) -> Predictions:
                 raise MsError("it has only one p_CLASS column", "give one for every class")
             classes, values = classes + others, np.column_stack([values, 1 - values])
     else:
-        classes = calls.present()
+        classes = sorted({*text(table, "label").present(), *calls.present()})
         values = np.vstack([np.eye(len(classes)), np.full(len(classes), np.nan)])[
             calls.coded_by(classes)
         ]
@@ -73,10 +73,10 @@ def _table_set(name: str, table: Table, classes: list[str]) -> Predictions:
         raise MsError("its repeats differ in length", "give every repeat the same rows")
     order = order.reshape(len(starts), -1)
     groups = text(table, "group").or_else(text(table, "file")).codes.astype(np.int64)
-    groups = np.where(groups < 0, -1 - np.arange(len(groups)), groups)
     labels = text(table, "label")
-    if (labels.codes[order] != labels.codes[order[0]]).any():
+    if any((codes[order] != codes[order[0]]).any() for codes in (labels.codes, groups)):
         raise MsError("its repeats list different rows", "give every repeat the same rows in order")
+    groups = np.where(groups < 0, -1 - np.arange(len(groups)), groups)
     rows = coded(name, classes, labels[order[0]], groups[order[0]], values[order])
     stated = calls.coded_by(classes)[order]
     return replace(
