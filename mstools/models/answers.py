@@ -1,5 +1,7 @@
 """Probabilities from a fitted model, and the check that it still gives what it gave."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from mstools.core.arrays import Array
@@ -31,18 +33,22 @@ def make_probe(recipe: Recipe, fitted: Fitted, features: Array) -> State:
     # A sawtooth, which need not be stored.
     bins = (np.arange(recipe.grid.count, dtype=np.float32)[None] % 17) + 1
     return {
-        "after_steps": apply_steps(recipe.steps, Rows.of(bins)).array(),
+        "after_steps": apply_steps(recipe.steps, Rows.of(bins)).columns(fitted.columns).array(),
         "features": features,
         "probabilities": model_named(fitted.name).predict(fitted.state, features),
     }
 
 
 def check_probe(bundle: Bundle) -> None:
-    expected = bundle.probe
-    found = make_probe(bundle.recipe, bundle.model, expected["features"])
-    for key, values in expected.items():
-        if not np.allclose(found[key], values, rtol=1e-4, atol=1e-6 * abs(values).max()):
-            raise MsError(
-                "the bundle fails its self-check: it no longer gives the answers that it gave",
-                "train it again",
-            )
+    # Arrays that no longer fit each other fail the check too.
+    with suppress(IndexError, KeyError, ValueError), np.errstate(all="ignore"):
+        found = make_probe(bundle.recipe, bundle.model, bundle.probe["features"])
+        if all(
+            np.allclose(found[key], values, rtol=1e-4, atol=1e-6 * abs(values).max())
+            for key, values in bundle.probe.items()
+        ):
+            return
+    raise MsError(
+        "the bundle fails its self-check: it no longer gives the answers that it gave",
+        "train it again",
+    )
