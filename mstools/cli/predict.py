@@ -40,8 +40,9 @@ def command(
 
     from mstools.cli.tables import write_table
     from mstools.core.errors import MsError
-    from mstools.prediction.answers import Predictor, arranged
+    from mstools.prediction.answers import Predictor
     from mstools.prediction.sources import load_bundle, sorted_out
+    from mstools.prediction.tables import arranged
     from mstools.readers.inputs import files_behind
 
     bundle = load_bundle(model)

@@ -62,7 +62,9 @@ def command(
 
     def split(matrix: Matrix) -> Matrix:
         obs = regrouped(matrix.obs, group) if group else matrix.obs
-        plan = make_plan(obs, Scheme(test, folds, repeats, leave_one_out, leave_out), run.seed)
+        grouped_by = group or (matrix.plan.grouped_by if matrix.plan else "group")
+        scheme = Scheme(test, folds, repeats, leave_one_out, leave_out, grouped_by)
+        plan = make_plan(obs, scheme, run.seed)
         planned = replace(matrix, obs=obs, plan=plan)
         # Not even the values on show may have been shaped by the test rows.
         same_rows = (planned.training_rows() == matrix.training_rows()).all()

@@ -17,6 +17,7 @@ class Plan:
     test: Array  # rows that no learned step and no model may see
     folds: Array  # repeats x rows: the fold that scores each row, or NOT_SCORED
     fold_names: list[str]
+    grouped_by: str = "group"  # the column that the groups came from
 
     def apart_from(self, scored: Array) -> Array:
         """Mark the rows that share no group with the scored rows or the test rows."""

@@ -6,27 +6,28 @@ from pathlib import Path
 
 import numpy as np
 
+from mstools.binning.accumulate import Binned
+from mstools.binning.digests import row_digests
 from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, spool_folder
 from mstools.binning.tasks import Job
-from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
-from mstools.core.matrix import Matrix, named_groups
+from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.record import record
-from mstools.core.table import Table, Text, distinct, join, length, numbers, take, text
-from mstools.evaluation.predictions import answer_columns, pooled
+from mstools.core.table import Table, Text, length, text
+from mstools.evaluation.predictions import answer_columns
 from mstools.models.answers import probabilities
 from mstools.prediction.recipes import starting_point
+from mstools.prediction.seen import grouped_as_in_training, seen
+from mstools.prediction.tables import STATUSES, blanked
 from mstools.readers.inputs import Input
 from mstools.steps.chain import apply_steps
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import seekable
 
-SEEN = ["no", "group", "spectrum"]
-STATUSES = ["ok", "rejected", "failed"]
 _ROWS_AT_ONCE = 4096
 
 
@@ -48,7 +49,12 @@ class Predictor:
 
     def of_matrix(self, matrix: Matrix) -> Table:
         rows, start = starting_point(matrix, self.bundle.recipe)
-        signal = []
+        obs, signal = grouped_as_in_training(matrix.obs, self.bundle.validation), []
+        grid = self.bundle.recipe.grid
+        if start == 0 and matrix.recipe.grid.count != grid.count:
+            # A training spectrum binned over a wider range is still a training spectrum.
+            digests = [row_digests(Binned(block, grid.first)) for block in rows.blocks()]
+            obs = obs | {"digest": np.concatenate(digests)}
 
         def noting_signal(block: Block) -> Block:
             signal.append(block.reduce_rows(np.logical_or, bool))
@@ -61,10 +67,11 @@ class Predictor:
         # After --shrink a row of zeros only means that the chosen features are absent.
         shrunk = any(step.state for step in self.bundle.recipe.steps[:start])
         empty = ~np.concatenate(signal) & (not shrunk)
-        answers["prediction"] = _blanked(text(answers, "prediction"), empty)
+        answers["prediction"] = blanked(text(answers, "prediction"), empty)
         reason = Text(empty.astype(np.int32) - 1, ["no signal in the model's range"])
         status: Table = {"status": Text(empty.astype(np.int32), STATUSES), "reason": reason}
-        return matrix.obs | status | answers | {"seen": Text(self._seen(matrix.obs), SEEN)}
+        answers["seen"] = seen(obs, self.bundle.validation, self.unrelated_groups)
+        return obs | status | answers
 
     def of_files(
         self, inputs: Sequence[Input], folder: Path, workers: Workers
@@ -85,81 +92,21 @@ class Predictor:
                 waiting, count = [], 0
             if isinstance(result, MsError):
                 yield result
-                yield _unanswered(item, "failed", result.reason)
+                yield self._unanswered(item, "failed", result.reason)
             elif not readable:
-                yield _unanswered(item, "rejected", "no spectrum passes the TIC filter")
+                yield self._unanswered(item, "rejected", "no spectrum passes the TIC filter")
 
-    def _seen(self, obs: Table) -> Array:
-        """Say of each row whether the model learned from it, or from its group."""
-        validation = self.bundle.validation
-        trained = take(validation.obs, validation.trained_on)
-        digests = numbers(obs, "digest")
-        known = np.sort(numbers(trained, "digest"))
-        same = (known[np.searchsorted(known, digests) % len(known)] == digests) & (digests != 0)
-        groups = text(obs, "group")
-        related = np.bincount(groups.codes, same, len(groups.names))[groups.codes] > 0
-        if not self.unrelated_groups:
-            # Groups that are only file names or row numbers say nothing across studies.
-            names = text(trained, "group")[named_groups(trained)].present()
-            related |= (groups.coded_by(names) >= 0) & named_groups(obs)
-        return np.where(same, 2, related).astype(np.int32)
-
-
-def _blanked(column: Text, where: Array) -> Text:
-    return Text(np.where(where, -1, column.codes), column.names)
-
-
-def _unanswered(item: Input, status: str, reason: str) -> Table:
-    """Return a line for the file or, if the sheet has several for it, one for each."""
-    table = dict(item.entry.columns) if item.entry else {}
-    count = length(table) or 1
-    table |= {
-        name: Text.repeat(cell, count)
-        for name, cell in (("file", item.name), ("status", status), ("reason", reason))
-    }
-    return table | {"group": text(table, "group").or_else(text(table, "file"))}
-
-
-def pool(table: Table, per: str, classes: list[str]) -> Table:
-    """Average the probabilities of each file or group, apart for each label.
-
-    Rejected rows count only where there are no others, and a failure keeps its own line.
-    """
-    status = text(table, "status").coded_by(STATUSES)
-    values = np.column_stack([numbers(table, f"p_{name}") for name in classes])
-    unanswered = np.where(np.isnan(values[:, 0]), text(table, "file").codes, -1)
-    pools, first = distinct(text(table, per).codes, text(table, "label").codes, unanswered)
-    best = np.full(len(first), len(STATUSES))
-    np.minimum.at(best, pools, status)
-    used = status == best[pools]
-    result: Table = {}
-    for name in ("file", "group", "label", "status", "reason"):
-        if name in table:
-            result[name] = _agreed(text(table, name)[used], pools[used], len(first))
-    result |= answer_columns(classes, pooled(values[used], pools[used]))
-    result["prediction"] = _blanked(text(result, "prediction"), best > 0)
-    seen = np.full(len(first), -1)
-    np.maximum.at(seen, pools, text(table, "seen").coded_by(SEEN))
-    return result | {"seen": Text(seen, SEEN)}
-
-
-def _agreed(column: Text, pools: Array, count: int) -> Text:
-    """Return each pool's cell, empty where its rows differ."""
-    codes = np.full(count, -1)
-    codes[pools] = column.codes
-    codes[pools[codes[pools] != column.codes]] = -1
-    return Text(codes, column.names)
-
-
-def arranged(tables: list[Table], per: str, classes: list[str]) -> Table:
-    """Join the answers and put the columns in their documented order."""
-    table = join(tables)
-    if per != "spectrum":
-        table = pool(table, per, classes)
-    always = ["file", "spectrum", "group", "status", "reason", "prediction"]
-    always += [f"p_{name}" for name in classes]
-    known = [name for name in ("label", "x", "y", "rt") if name in table]
-    return {
-        name: table[name] if name in table else text(table, name)
-        for name in (*always, *known, "seen")
-    }
+    def _unanswered(self, item: Input, status: str, reason: str) -> Table:
+        """Return a line for the file or, if the sheet has several for it, one for each."""
+        sheet = item.entry.columns if item.entry else {}
+        count = length(sheet) or 1
+        table: Table = {
+            name: Text.repeat(cell, count)
+            for name, cell in (("file", item.name), ("status", status), ("reason", reason))
+        }
+        # A sheet's other columns could pass for answers.
+        sheet = grouped_as_in_training(sheet, self.bundle.validation)
+        table |= {
+            key: sheet[key] for key in sheet.keys() & {"spectrum", "label", "group", "x", "y"}
+        }
+        return table | {"group": text(table, "group").or_else(text(table, "file"))}

@@ -10,6 +10,7 @@ from mstools.core.grid import EDGE_NUDGE
 from mstools.core.matrix import Matrix
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.rows import Rows
+from mstools.steps import kind_of
 
 
 def starting_point(matrix: Matrix, recipe: Recipe) -> tuple[Rows, int]:
@@ -29,10 +30,10 @@ def starting_point(matrix: Matrix, recipe: Recipe) -> tuple[Rows, int]:
             np.array_equal(state[k], v) for k, v in step.state.items()
         ):
             raise _refusal(f"its step '{step}' was fitted on other rows, and shrunk")
-    return _on_grid(kept.rows, own, recipe, kept.step == 0), kept.step
+    return _on_grid(kept.rows, own, recipe, kept.step), kept.step
 
 
-def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, untouched: bool) -> Rows:
+def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, done: int) -> Rows:
     mine, wanted = own.grid, recipe.grid
     if (mine.kind, mine.step) != (wanted.kind, wanted.step):
         raise _refusal(f"it was binned with {mine}, and the model with {wanted}")
@@ -48,8 +49,14 @@ def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, untouched: bool) -> Rows:
     # Bins join, so the model's can be cut from any matrix that lost nothing of them.
     whole_bins = all(edges is None or _on_edges(recipe, edges) for edges in (limits, wanted_limits))
     covered = limits is None or (extents[0][0] <= extents[1][0] and extents[0][1] >= extents[1][1])
-    if not (whole_bins and covered and (untouched or extents[0] == extents[1])):
+    # Once steps have run, bins cannot be cut off; empty ones can be added if no step minds them.
+    within = extents[0][0] >= extents[1][0] and extents[0][1] <= extents[1][1]
+    kinds = [kind_of(step.name) for step in own.steps[:done]]
+    paddable = within and all(kind.keeps_zeros and not kind.fit for kind in kinds)
+    if not (whole_bins and covered and (not done or paddable or extents[0] == extents[1])):
         raise _refusal("its range is not the model's")
+    if extents[0] == extents[1]:
+        return rows
     return rows.map(
         lambda block: block.placed(mine.first - wanted.first, wanted.count), wanted.count
     )

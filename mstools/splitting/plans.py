@@ -24,6 +24,7 @@ class Scheme:
     repeats: int = 1
     leave_one_out: bool = False
     leave_out: str | None = None
+    grouped_by: str = "group"
 
 
 def classes_of(labels: Text) -> list[str]:
@@ -62,10 +63,23 @@ def regrouped(obs: Table, name: str) -> Table:
 
 
 def make_plan(obs: Table, scheme: Scheme, seed: int) -> Plan:
+    names, groups = classes_of(text(obs, "label")), text(obs, "group")
+    units = joined_by_copies(groups.codes, numbers(obs, "digest"))
+    joined = len(groups.present()) - int(units.max()) - 1
+    try:
+        plan = _held_out(obs, names, units, scheme, seed)
+    except MsError as error:
+        if not joined:
+            raise
+        copies = f"groups that hold the same spectrum count as one, which leaves {joined:,} fewer"
+        raise MsError(f"{error.problem} ({copies})", error.remedy) from None
+    _explain(plan, obs, joined)
+    return plan
+
+
+def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: int) -> Plan:
     labels = text(obs, "label")
-    names = classes_of(labels)
     classes, labelled = labels.coded_by(names), labels.filled
-    units = joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
     random = np.random.default_rng(seed)
     test, words = np.zeros(len(units), bool), []
     if scheme.test:
@@ -88,9 +102,8 @@ def make_plan(obs: Table, scheme: Scheme, seed: int) -> Plan:
         words.append(f"each {scheme.leave_out or 'group'} left out ({counted(len(first), 'fold')})")
     assigned = np.full((len(folds), len(units)), NOT_SCORED, np.int32)
     assigned[:, rest] = folds
-    plan = Plan("; ".join(words), units, test, assigned, fold_names)
+    plan = Plan("; ".join(words), units, test, assigned, fold_names, scheme.grouped_by)
     _check_fits(plan, classes, names, scheme)
-    _explain(plan, obs)
     return plan
 
 
@@ -122,14 +135,14 @@ def _check_fits(plan: Plan, classes: Array, names: list[str], scheme: Scheme) ->
         log.warning(f"some fits have no rows of {absent} to learn from, and will get those wrong")
 
 
-def _explain(plan: Plan, obs: Table) -> None:
+def _explain(plan: Plan, obs: Table, joined: int) -> None:
     labelled, groups = text(obs, "label").filled, text(obs, "group")
     unnamed = labelled & ~named_groups(obs)
     if unnamed.any():
         per_file = groups[unnamed].present()[0] in text(obs, "file").names
         which = "no group was given" if unnamed[labelled].all() else "some rows have no group"
         log.warning(f"{which}, so each {'file' if per_file else 'row'} counts as one patient")
-    if joined := len(groups.present()) - int(plan.units.max()) - 1:
+    if joined:
         log.warning(
             f"{counted(joined, 'group')} shared a spectrum with another and now stay with it"
         )
