@@ -1,0 +1,106 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from mstools.store.bundle_file import write_bundle
+from tests.studies import overall, planned, probabilities_in, study, trained
+
+
+@pytest.fixture
+def model(sh):
+    matrix = planned(study(30, effect=0.7).matrix(), test=0.3, folds=3, repeats=2)
+    write_bundle(sh.folder / "model.h5", trained(matrix))
+
+
+def value(*args, **kwargs):
+    return float(overall(*args, **kwargs)["value"])
+
+
+def test_a_bundle_scores_as_its_listed_predictions(sh, model):
+    scores = sh.table("ms-eval model.h5")
+    assert " ".join(scores[0]) == "model set level subset metric value low high"
+    listed = sh.table("ms-eval --predictions model.h5")
+    for held_out, repeats in (("cv", "12"), ("test", "1")):
+        accuracies, areas = [], []
+        for repeat in repeats:
+            rows = [row for row in listed if (row["set"], row["repeat"]) == (held_out, repeat)]
+            labels, calls = ([row[key] for row in rows] for key in ("label", "prediction"))
+            accuracies.append(balanced_accuracy_score(labels, calls))
+            areas.append(roc_auc_score(labels, probabilities_in(rows)[:, 1]))
+        for metric, values in (("balanced_accuracy", accuracies), ("auc", areas)):
+            found = value(scores, metric, held_out=held_out)
+            assert found == pytest.approx(np.mean(values), abs=1e-6)
+    again = sh.table("ms-eval --predictions model.h5 | ms-eval")
+    assert [row | {"model": "model.h5"} for row in again] == scores
+
+
+def test_json_holds_the_rows_of_the_table(sh, model):
+    table = sh.table("ms-eval model.h5 --positive b")
+    records = json.loads(sh("ms-eval model.h5 --positive b --json").stdout)
+    assert [record["metric"] for record in records] == [row["metric"] for row in table]
+    for key in ("value", "low", "high"):
+        found = np.array([record[key] for record in records], float)
+        np.testing.assert_allclose(found, [float(row[key] or "nan") for row in table], rtol=1e-5)
+
+
+def test_positive_names_the_class_whose_recall_is_the_sensitivity(sh, model):
+    a, b = (sh.table(f"ms-eval model.h5 --positive {name}") for name in "ab")
+    assert value(a, "sensitivity", held_out="cv") == value(b, "specificity", held_out="cv")
+    assert "one of a, b" in sh.fails("ms-eval model.h5 --positive c")
+
+
+def scored(sh, lines):
+    (sh.folder / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
+    return sh.table("ms-eval p.csv")
+
+
+def test_labels_and_predictions_alone_give_no_auc(sh):
+    scores = scored(sh, "Label,Prediction a,a a,a a,b b,b ,a")
+    assert value(scores, "balanced_accuracy") == pytest.approx(5 / 6, abs=1e-6)
+    assert value(scores, "n", "group") == 4
+    assert "auc" not in {row["metric"] for row in scores}
+
+
+def test_one_probability_is_enough_for_two_classes_and_the_file_is_the_group(sh):
+    scores = scored(sh, "file;label;p_b f;a;0,1 f;a;0,7 g;b;0,6 h;b;0,8")
+    assert (value(scores, "accuracy"), value(scores, "auc")) == (0.75, 0.75)
+    assert (value(scores, "accuracy", "group"), value(scores, "n", "group")) == (1, 3)
+
+
+def test_a_stated_prediction_counts_even_against_the_probabilities(sh):
+    assert value(scored(sh, "label,prediction,p_a,p_b a,a,.9,.1 b,b,.7,.3"), "accuracy") == 1
+
+
+def test_a_label_that_the_model_lacks_counts_as_wrong(sh):
+    scores = scored(sh, "label,p_a,p_b a,.9,.1 b,.2,.8 c,.9,.1 c,.9,.1")
+    assert value(scores, "accuracy") == 0.5
+
+
+def test_rejected_rows_are_scored_and_failed_ones_counted_as_unanswered(sh):
+    rows = "a,ok,a,.9,.1 b,ok,b,.2,.8 b,rejected,,.6,.4 b,failed,,,"
+    scores = scored(sh, f"label,status,prediction,p_a,p_b {rows}")
+    assert (value(scores, "balanced_accuracy"), value(scores, "answered")) == (0.75, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("file,prediction f,a", "no column is named 'label'"),
+        ("label,score a,1", "no 'prediction' or p_CLASS"),
+        ("label,prediction ,a", "no row has a label"),
+        ("label,p_a,p_b a,90,10", "holds '90'"),
+        ("label,p_a,p_b a,,", "no labelled row has an answer"),
+        ("label,prediction a,", "no labelled row has an answer"),
+        ("label,p_a a,1 b,0 c,0", "only one p_CLASS"),
+        ("label,prediction,p_a,p_b a,c,1,0", "no column p_c"),
+        ("label,prediction,seen a,a,no b,b,group", "learned from 1 row"),
+        ("label,prediction,repeat a,a,1 b,b,1 a,a,2", "differ in length"),
+        ("label,prediction,repeat,group a,a,1,x a,b,1,y a,b,2,y a,a,2,x", "different rows"),
+    ],
+)
+def test_a_table_that_cannot_be_scored_is_refused(sh, lines, message):
+    (sh.folder / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
+    refusal = sh.fails("ms-eval p.csv")
+    assert "p.csv" in refusal and message in refusal

@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mstools.core.errors import MsError
+from tests.studies import planned, study, trained
+
+
+def test_with_no_plan_there_is_a_model_but_no_score(sh):
+    study().write(sh.folder / "s.csv")
+    sh("ms-bin s.csv | ms-select --top 5 --shrink | ms-train -o model.h5")
+    assert len(sh.table("ms-predict model.h5 s.csv")) == 60
+    assert "put ms-split before ms-train" in sh.fails("ms-eval model.h5")
+
+
+def test_a_bad_model_or_setting_is_a_usage_error(sh):
+    assert "xgboost" in sh.fails("ms-train --model magic", 2)
+    assert "use C, " in sh.fails("ms-train --param depth=3", 2)
+
+
+def test_unlabelled_rows_are_left_out_with_a_warning(caplog):
+    data, known = study(), np.arange(60) < 42
+    partly = trained(replace(data, labels=np.where(known, data.labels, "")).matrix())
+    np.testing.assert_equal(vars(partly.model), vars(trained(data[known].matrix()).model))
+    assert "leaving out 18 rows with no label" in caplog.text
+
+
+def test_a_class_that_a_fold_never_saw_gets_probability_zero():
+    data = study()
+    data.labels[:3] = "A"  # sorts first, so the other classes' columns must move
+    bundle = trained(planned(data.matrix(), folds=3))
+    (answers,), (folds,) = bundle.validation.cv, bundle.validation.plan.folds
+    assert bundle.model.classes == ["A", "a", "b"]
+    assert ((answers[:, 0] == 0) == (folds == folds[0])).all()
+    np.testing.assert_allclose(answers.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"labels": np.full(60, "a")}, "only one class"),
+        ({"labels": np.full(60, "")}, "no row has a label"),
+        ({"x": np.ones((60, 30), np.float32)}, "all training rows are the same"),
+        ({"x": np.zeros((60, 30), np.float32)}, "all training rows are the same"),
+        ({"x": np.full((60, 30), np.nan, np.float32)}, "NaN"),
+    ],
+)
+def test_hopeless_studies_are_refused(change, message):
+    with pytest.raises(MsError, match=message):
+        trained(replace(study(), **change).matrix())
