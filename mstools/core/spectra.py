@@ -47,6 +47,7 @@ class Wanted:
 
     ms_level: int | None = None
     polarity: str | None = None
+    axis_file: str | None = None  # for a table without positions
 
     def among(self, scans: Scans) -> Array:
         wanted = scans.levels != NOT_MS
@@ -113,6 +114,7 @@ class Spectra:
     mode: Mode = "unknown"
     independent: bool = False  # a table of samples, not scans of one sample
     warnings: tuple[str, ...] = ()  # faults in the file that the reader worked around
+    features: Table | None = None  # in a feature table: what positions 0, 1, ... stand for
 
 
 @np.errstate(all="ignore")  # damaged values are refused later, in one line

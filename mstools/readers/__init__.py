@@ -40,6 +40,7 @@ FORMATS = (
     Format("imzML", "imzml", (".imzml",), rb".*[<:]mzML\s.*IMS:10000(30|31|80)"),
     Format("mzML", "mzml", (".mzml",), rb".*[<:](indexed)?mzML[\s>]"),
     Format("ANDI netCDF", "andi", (".cdf", ".nc"), rb"CDF[\x01\x02]"),
+    Format("Excel", "text", (".xlsx",), rb"PK\x03\x04"),
     Format("text", "text", (".txt", ".csv", ".tsv", ".tab", ".dat", ".xy", ".asc"), rb"[^\0]*\Z"),
 )
 SUFFIXES = {suffix: format for format in FORMATS for suffix in format.suffixes}

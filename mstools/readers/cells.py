@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.readers.streams import opened
 
-MAX_LINE_CHARS = 1 << 26
+MAX_LINE_BYTES = 1 << 26
 WHITESPACE = " "
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 # Spaces and apostrophes only ever group thousands; a point or a comma may do either job.
@@ -29,16 +30,54 @@ _TO_PYTHON = {
 }
 
 
+def blocks_of(
+    path: Path,
+    start: int = 0,
+    stop: int | None = None,
+    seek_line: bool = False,
+    size: int = 1 << 20,
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the lines that start in a byte range, many at once, each block with its offset.
+
+    Unless `seek_line`, a line must start at `start`.
+    """
+    with _as_text(path) as file:
+        if start:
+            file.seek(start - seek_line)
+            start += len(_rest_of_line(file)) - 1 if seek_line else 0
+        while block := file.read(size if stop is None else max(min(size, stop - start), 0)):
+            if not block.endswith(b"\n"):
+                block += _rest_of_line(file)
+            yield start, block
+            start += len(block)
+
+
+def _rest_of_line(file: BinaryIO) -> bytes:
+    rest = file.readline(MAX_LINE_BYTES)
+    if len(rest) == MAX_LINE_BYTES:
+        raise MsError(
+            f"a line is over the limit of {MAX_LINE_BYTES >> 20} MB",
+            "check that it is the right file",
+        )
+    return rest
+
+
+def _as_text(path: Path) -> BinaryIO:
+    if not path.name.lower().endswith(".xlsx"):
+        return opened(path)
+    from mstools.readers.xlsx import as_tsv
+
+    return io.BytesIO(as_tsv(path))
+
+
+def decoded(text: bytes | bytearray) -> str:
+    """Bytes that are not UTF-8 become U+FFFD, which matters only in names: see check_readable."""
+    return text.decode("utf-8-sig", "replace")
+
+
 def lines_of(path: Path) -> Iterator[str]:
-    """Yield lines, however they end. Bytes that are not UTF-8 become U+FFFD."""
-    with io.TextIOWrapper(opened(path), "utf-8-sig", "replace") as file:
-        while line := file.readline(MAX_LINE_CHARS):
-            if len(line) == MAX_LINE_CHARS:
-                raise MsError(
-                    f"a line is over the limit of {MAX_LINE_CHARS:,} characters",
-                    "check that it is the right file",
-                )
-            yield line
+    for _, block in blocks_of(path, size=1 << 14):
+        yield from map(decoded, block.splitlines(keepends=True))
 
 
 def check_readable(cells: Iterable[str]) -> None:
@@ -54,7 +93,7 @@ def split(line: str, separator: str) -> list[str]:
     if '"' not in line:
         return [cell.strip() for cell in line.split(separator)]
     try:
-        line = line.strip() if separator == WHITESPACE else line
+        line = line.strip() if separator == WHITESPACE else line.rstrip("\r\n")
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise MsError(f"a quoted cell cannot be read ({error})", "check its quotes") from None

@@ -26,12 +26,17 @@ def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]
     with read_errors():
         lines = list(lines_of(path))
     if lines and lines[0].startswith("PK\x03\x04"):
-        raise MsError("this is a spreadsheet file", "save it as 'CSV UTF-8'")
+        raise MsError("this is a spreadsheet file", "save it as .xlsx or as 'CSV UTF-8'")
+    if not lines:
+        raise MsError("the file is empty", remedy)
     check_readable(line for line in lines[:1] if "\0" in line)
     if not (found := find_header(lines, key)):
         raise MsError(f"no column is named '{key}'", remedy)
     start, separator = found
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    # An unclosed quote would swallow the rest of the file without a word.
+    if sum(line.count('"') for line in lines[start:]) % 2:
+        raise MsError("a quote is never closed", "check its quotes")
     try:
         rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:

@@ -1,0 +1,110 @@
+"""Spectra in text or spreadsheets: one in two columns, or many in rows, columns or stacked."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from mstools.core.arrays import Array, batches, offsets_of
+from mstools.core.errors import MsError, about
+from mstools.core.spectra import BATCH_POINTS, Points, Scans, Spectra, Wanted, check_points
+from mstools.core.table import Table, Text, distinct, join, take, text
+from mstools.readers.columns import carried
+from mstools.readers.streams import is_gzipped, read_errors, suffix_of
+from mstools.readers.text import body, features
+from mstools.readers.text.head import read_head
+from mstools.readers.text.layout import Layout, axis_of, find_layout
+
+PART_BYTES = 1 << 24
+Part = tuple[int, int | None]
+
+
+def parts(path: Path) -> list[Part]:
+    size = os.stat(path).st_size
+    if size <= PART_BYTES or is_gzipped(path) or suffix_of(path) == ".xlsx":
+        return [(0, None)]
+    starts = list(range(0, size, PART_BYTES))
+    return list(zip(starts, [*starts[1:], None], strict=True))
+
+
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
+    if part == (0, None) and not wanted.axis_file and (pairs := body.plain_pairs(path)) is not None:
+        yield from _stacked(pairs, {})
+        return
+    layout = _layout(path, wanted.axis_file, _version(path))
+    if isinstance(layout, Layout) and layout.kind == "rows":
+        yield from _rows(body.tables(path, layout, *part), layout)
+    elif part[0]:
+        return  # only rows can be read apart, so the first part reads everything
+    elif not isinstance(layout, Layout):
+        yield features.read(path, layout)
+    else:
+        pieces = list(body.tables(path, layout))
+        values = np.concatenate([values for values, _ in pieces])
+        if layout.kind == "columns":
+            yield from _columns(values, layout)
+        else:
+            keys: Table = {name: values[:, 2 + at] for at, name in enumerate(layout.keys)}
+            yield from _stacked(values, keys | join([columns for _, columns in pieces]))
+
+
+def _version(path: Path) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=1)
+def _layout(path: Path, axis_file: str | None, version: object) -> Layout | features.Found:
+    """Cached, because every part needs it."""
+    if found := features.recognised(path):
+        return found
+    axis = None
+    if axis_file:
+        with about(str(beside := path.parent / axis_file)), read_errors():
+            axis = axis_of(beside)
+    return find_layout(read_head(path), axis)
+
+
+def _rows(tables: Iterator[tuple[Array, Table]], layout: Layout) -> Iterator[Spectra]:
+    assert layout.axis is not None
+    for values, columns in tables:
+        scans = Scans.plain(len(values), carried(columns))
+        pixels = {"x", "y"} <= scans.columns.keys()
+        points = Points.on_axis(layout.axis, values)
+        yield Spectra(scans, np.arange(len(values)), points, independent=not pixels)
+
+
+def _columns(values: Array, layout: Layout) -> Iterator[Spectra]:
+    axis = layout.axis
+    if axis is None:
+        axis, values = np.ascontiguousarray(values[:, 0]), values[:, 1:]
+    if len(axis) != len(values):
+        raise MsError(
+            f"its {len(values):,} rows and {values.shape[1]:,} columns do not fit the "
+            f"{len(axis):,} positions of --axis-file",
+            "check that the two files belong together",
+        )
+    described = carried({name: Text.of(cells) for name, cells in layout.headers.items()})
+    for at in batches(np.arange(values.shape[1] + 1) * len(axis), BATCH_POINTS):
+        rows = np.ascontiguousarray(values[:, at].T)
+        scans = Scans.plain(len(rows), take(described, at))
+        several = values.shape[1] > 1
+        yield Spectra(scans, np.arange(len(rows)), Points.on_axis(axis, rows), independent=several)
+
+
+def _stacked(values: Array, keys: Table) -> Iterator[Spectra]:
+    """Make a spectrum of the lines that agree in every key column."""
+    lengths, columns = np.array([len(values)]), {}
+    if keys and len(values):
+        spectra, first = distinct(*(c.codes if isinstance(c, Text) else c for c in keys.values()))
+        values, lengths = values[np.argsort(spectra, kind="stable")], np.bincount(spectra)
+        keys = take(keys, first)
+        columns = carried({name: text(keys, name) for name in keys})
+    check_points(lengths.max())
+    positions, intensities = np.ascontiguousarray(values[:, :2].T)
+    points = Points(positions, intensities, offsets_of(lengths))
+    samples = not {"sample", "name", "id", "label"}.isdisjoint(map(str.lower, columns))
+    scans = Scans.plain(len(lengths), columns)
+    yield Spectra(scans, np.arange(len(lengths)), points, independent=samples)

@@ -1,0 +1,214 @@
+"""Parses the lines of values: a block at once where it is tidy, and cell by cell where not."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import simdjson
+
+from mstools.core.arrays import Array, spans
+from mstools.core.errors import MsError
+from mstools.core.table import Table, Text
+from mstools.readers.cells import (
+    WHITESPACE,
+    Dialect,
+    blocks_of,
+    check_readable,
+    decoded,
+    is_number,
+    split,
+)
+from mstools.readers.text.head import Line
+from mstools.readers.text.layout import Layout, is_damaged
+
+Parsed = tuple[Array, list[list[str]]]
+
+_NUMBER = rb"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
+# No header or a usual one, then two plain numbers: most files, known without a look at the rest.
+_PLAIN_START = re.compile(
+    rb"""(?:"?(?:m/?z|mass)"?[\t,; ]"?intensity"?\r?\n)?(?=%b([\t,; ]) ?%b\r?\n)"""
+    % (_NUMBER, _NUMBER),
+    re.I,
+)
+_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?$", re.I)
+_NEWLINE = ord("\n")
+_parser: Any = simdjson.Parser()
+
+
+def plain_pairs(path: Path) -> Array | None:
+    """Return the values of a file that is two tidy columns and nothing else."""
+    pieces, layout = [], None
+    for _, block in blocks_of(path):
+        if not layout:
+            if not (start := _PLAIN_START.match(block)):
+                return None
+            layout = Layout("pairs", Dialect(start[1].decode()), Line(0, 0, []), 2, [0, 1])
+            block = block[start.end() :]
+        if not (parsed := _as_json(block, layout)):
+            return None
+        pieces.append(parsed[0])
+    return np.concatenate(pieces) if len(pieces) > 1 else next(iter(pieces), None)
+
+
+def tables(
+    path: Path, layout: Layout, start: int = 0, stop: int | None = None
+) -> Iterator[tuple[Array, Table]]:
+    """Yield the numeric and the named columns of the lines that start in a byte range."""
+    blocks = blocks_of(path, max(start, layout.first.offset), stop, start > layout.first.offset)
+    for offset, block, last in _with_last(blocks):
+        if last and layout.kind != "rows":
+            block = _without_footer(block, layout)
+        try:
+            values, named = (
+                _as_json(block, layout) or _with_numpy(block, layout) or _by_cell(block, layout)
+            )
+        except _LineError as error:
+            number = _lines_before(path, offset) + error.line + 1
+            raise MsError(f"line {number}{error.problem}", error.remedy) from None
+        if last and stop is None and named and named[0] and _SUMMARY.match(named[0][-1]):
+            raise MsError(f"its last row, '{named[0][-1]}', is no spectrum", "delete that row")
+        columns = {name: Text.of(cells) for name, cells in zip(layout.named, named, strict=True)}
+        for column in columns.values():
+            check_readable(column.names)
+        yield values, dict(columns)
+
+
+def _with_last(blocks: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes, bool]]:
+    """Mark the last block. A short one joins the one before, so that a footer is whole."""
+    held = next(blocks, None)
+    for offset, block in blocks:
+        assert held
+        if len(block) < len(held[1]) // 4:
+            held = held[0], held[1] + block
+        else:
+            yield *held, False
+            held = offset, block
+    if held:
+        yield *held, True
+
+
+def _lines_before(path: Path, offset: int) -> int:
+    return sum(len(block.splitlines()) for _, block in blocks_of(path, 0, offset))
+
+
+def _without_footer(block: bytes, layout: Layout) -> bytes:
+    end = len(block)
+    for line in reversed(block[-4096:].splitlines(keepends=True)[len(block) > 4096 :]):
+        cells = split(decoded(line), layout.dialect.separator) or [""]
+        total = _SUMMARY.match(cells[0])
+        if (not total and any(map(is_number, cells[: layout.width]))) or is_damaged(
+            cells, layout.width
+        ):
+            break
+        end -= len(line)
+    return block[:end]
+
+
+def _as_json(block: bytes, layout: Layout) -> Parsed | None:
+    """Rewrite the block as one JSON array, which simdjson reads four times as fast as NumPy."""
+    size = len(block)
+    while size and block[size - 1] in b"\r\n":
+        size -= 1
+    document = bytearray().join((b"[", memoryview(block)[:size], b"\n"))
+    letters = np.frombuffer(document, np.uint8)
+    breaks = letters == _NEWLINE
+    rows = np.count_nonzero(breaks)
+    breaks |= letters == ord(layout.dialect.separator)
+    ends = breaks.nonzero()[0]
+    width = layout.width
+    if len(ends) != rows * width or (letters[ends[width - 1 :: width]] != _NEWLINE).any():
+        return None
+    named: list[list[str]] = []
+    if len(layout.numeric) < width:
+        starts = np.concatenate([[1], ends[:-1] + 1]).reshape(rows, width)
+        stops = ends.reshape(rows, width)
+        for column in layout.named.values():
+            bounds = zip(starts[:, column].tolist(), stops[:, column].tolist(), strict=True)
+            named.append([_unquoted(decoded(document[a:b])) for a, b in bounds])
+        if any('"' in cell for cells in named for cell in cells):
+            return None
+        # Blank out the other cells, each with the separator that ends it.
+        others = np.setdiff1d(np.arange(width), layout.numeric, assume_unique=True)
+        blanked = spans(starts[:, others].ravel(), (stops - starts)[:, others].ravel() + 1)
+        ends = np.delete(stops, others, axis=1).ravel()
+        letters[blanked] = ord(" ")
+    if layout.dialect.decimal == ",":
+        if layout.dialect.separator == "," or document.find(b".") >= 0:
+            return None
+        letters[letters == ord(",")] = ord(".")
+    letters[ends] = ord(",")
+    letters[ends[-1]] = ord("]")
+    try:
+        values = np.frombuffer(_parser.parse(document).as_buffer(of_type="d"))
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    if len(values) != len(ends) or document.find(b"[", 1) >= 0:
+        return None
+    return _in_order(values.reshape(rows, -1), layout), named
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _in_order(values: Array, layout: Layout) -> Array:
+    """Turn the numeric columns from the file's order to the layout's."""
+    if layout.kind == "rows" or layout.numeric == sorted(layout.numeric):
+        return values
+    return values[:, np.argsort(np.argsort(layout.numeric))]
+
+
+def _with_numpy(block: bytes, layout: Layout) -> Parsed | None:
+    """Read what JSON forbids: padding, quotes, blank lines, +1 and .5."""
+    dialect = layout.dialect
+    if dialect.decimal != "." or not block.strip():
+        return None
+    texts = sorted(set(range(layout.width)) - set(layout.numeric))
+    fields: list[tuple[str, type, tuple[int, ...]]] = []
+    for previous, at in zip([-1, *texts], [*texts, layout.width], strict=True):
+        fields += [(f"before{at}", np.float64, (at - previous - 1,)), (f"text{at}", object, ())]
+    separator = None if dialect.separator == WHITESPACE else dialect.separator
+    lines = [decoded(line).rstrip(separator) for line in block.splitlines()]
+    try:
+        table = np.loadtxt(
+            filter(None, lines), fields[:-1], None, separator, quotechar='"', ndmin=1
+        )
+    except ValueError:
+        return None
+    values = np.hstack([table[name] for name, _, _ in fields[::2]])
+    if not np.isfinite(values).all():
+        return None
+    named = [[cell.strip() for cell in table[f"text{at}"]] for at in layout.named.values()]
+    return _in_order(values, layout), named
+
+
+class _LineError(Exception):
+    def __init__(self, line: int, problem: str, remedy: str) -> None:
+        self.line, self.problem, self.remedy = line, problem, remedy
+
+
+def _by_cell(block: bytes, layout: Layout) -> Parsed:
+    rows, needed = [], max(layout.numeric) + 1
+    named: list[list[str]] = [[] for _ in layout.named]
+    for number, line in enumerate(block.splitlines()):
+        cells = split(decoded(line), layout.dialect.separator)
+        if not any(cells):
+            continue
+        if len(cells) < needed or any(cells[layout.width :]):
+            remedy = "if the file was cut short, copy it again; otherwise correct that line"
+            raise _LineError(number, f" has {len(cells)} of {layout.width} cells", remedy)
+        if layout.gaps and not cells[layout.numeric[0]]:
+            continue
+        row = [layout.dialect.number(cells[at]) for at in layout.numeric]
+        if None in row:
+            at = layout.numeric[row.index(None)]
+            what = f"'{cells[at][:40]}' is not a number" if cells[at] else "the cell is empty"
+            raise _LineError(number, f", column {at + 1}: {what}", "correct it or remove the line")
+        rows.append(np.array(row))
+        cells += [""] * (layout.width - len(cells))
+        for column, at in zip(named, layout.named.values(), strict=True):
+            column.append(cells[at])
+    return np.array(rows, np.float64).reshape(-1, len(layout.numeric)), named
