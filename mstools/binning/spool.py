@@ -37,10 +37,18 @@ class Spooled:
             if not self.sparse:
                 values = read(self.count * self.width, self.dtype)
                 return Binned(Dense(values.reshape(self.count, self.width)), self.first)
-            values, indices = read(self.nonzero, self.dtype), read(self.nonzero, "i4")
+            values, indices = (
+                read(self.nonzero, self.dtype),
+                read(self.nonzero, _index_type(self.width)),
+            )
+            indices = indices.astype(np.int32, copy=False)
             return Binned(
                 Sparse(values, indices, read(self.count + 1, "i8"), self.width), self.first
             )
+
+
+def _index_type(width: int) -> str:
+    return "u2" if width <= 1 << 16 else "i4"
 
 
 def spool(folder: Path, rows: Binned) -> Spooled:
@@ -49,7 +57,7 @@ def spool(folder: Path, rows: Binned) -> Spooled:
         offset = file.tell()
         file.write(np.ascontiguousarray(block.values).data)
         if isinstance(block, Sparse):
-            file.write(block.indices.astype(np.int32, copy=False).data)
+            file.write(block.indices.astype(_index_type(block.width), copy=False).data)
             file.write(block.offsets.astype(np.int64, copy=False).data)
     sparse = isinstance(block, Sparse)
     nonzero = block.values.size if sparse else int(np.count_nonzero(block.values != 0))

@@ -13,6 +13,9 @@ from mstools.evaluation.predictions import Predictions, by_group
 from mstools.splitting.groups import Strata
 
 CONFUSION = "confusion_"
+# Folds train on each other's rows, so their errors go together in a way that resampling fixed
+# predictions cannot see. This factor on the variance restores coverage on random labels.
+FOLD_DEPENDENCE = 1.5
 
 
 class Score(NamedTuple):
@@ -60,6 +63,7 @@ def _figures(
         for name in repeats[0]:
             values[name].append(np.array([repeat[name] for repeat in repeats]))
     class_sizes = np.count_nonzero(strata.counts, axis=0), strata.counts.sum(axis=0)
+    widening = FOLD_DEPENDENCE if rows.set == "cv" else 1
     for name, parts in values.items():
         observed, resampled = np.split(np.hstack(parts), [1], axis=1)
         if np.isnan(value := float(observed.mean())):
@@ -70,7 +74,9 @@ def _figures(
             continue
         # Repeats bring no new patients, so they must not narrow the interval.
         variance = float(np.nanvar(resampled, axis=1).mean())
+        variance *= widening
         groups, count = (effective_size(name, sizes, positive) for sizes in class_sizes)
+        count /= widening
         yield "", name, value, *interval(value, variance, min(groups, len(strata.counts)), count)
     yield "", "n", len(rows.labels), None, None
     counts = np.zeros((classes, classes))

@@ -72,5 +72,6 @@ def joined(mz: Sequence[Array], intensities: Sequence[Array], filled: Array) -> 
     if not mz:
         return Points(np.zeros(0), np.zeros(0), offsets_of(lengths))
     shared = len(mz) == len(filled) > 1 and all(axis is mz[0] for axis in mz)
-    positions = widened(mz[0] if shared else np.concatenate(mz))
-    return Points(positions, np.concatenate(intensities), offsets_of(lengths), shared)
+    positions = widened(mz[0] if shared or len(mz) == 1 else np.concatenate(mz))
+    values = intensities[0] if len(mz) == 1 else np.concatenate(intensities)
+    return Points(positions, values, offsets_of(lengths), shared)

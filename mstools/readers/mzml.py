@@ -25,11 +25,23 @@ def parts(path: Path) -> list[psi_chunks.Part]:
 
 
 def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
+    axes = _Axes()
     for markup in psi_chunks.chunks(path, psi_chunks.read_header(path), part):
-        yield from _spectra(Chunk(markup, wanted))
+        yield from _spectra(Chunk(markup, wanted), axes)
 
 
-def _spectra(chunk: Chunk) -> Iterator[Spectra]:
+class _Axes:
+    """Time-of-flight scans often repeat one axis, which is most of the file: decode it once."""
+
+    last: tuple[bytes, codecs.Codec, int] | None = None
+
+    def decode(self, packed: bytes, codec: codecs.Codec, count: int) -> Array:
+        if (packed, codec, count) != self.last:
+            self.axis, self.last = codec.decode(packed, count), (packed, codec, count)
+        return self.axis
+
+
+def _spectra(chunk: Chunk, known: _Axes) -> Iterator[Spectra]:
     _mark_functions(chunk)
     counts = _counts(chunk)
     binaries = chunk.markup.named(b"binary")
@@ -37,7 +49,7 @@ def _spectra(chunk: Chunk) -> Iterator[Spectra]:
     intensity_texts = _texts(chunk.markup, binaries, chunk.intensity)
 
     def decode(at: slice, filled: Array) -> Points:
-        axes, intensities, previous = [], [], None
+        axes, intensities = [], []
         for count, mz_text, mz_codec, text, codec in zip(
             counts[at].tolist(),
             mz_texts[at],
@@ -46,11 +58,8 @@ def _spectra(chunk: Chunk) -> Iterator[Spectra]:
             chunk.intensity.codecs[at],
             strict=True,
         ):
-            # Time-of-flight scans often repeat one axis, which is most of the file.
-            current = _unbase64(mz_text), mz_codec, count
-            if current != previous:
-                axis, previous = mz_codec.decode(current[0], count), current
-            mz, intensity = axis, codec.decode(_unbase64(text), count)
+            mz = known.decode(_unbase64(mz_text), mz_codec, count)
+            intensity = codec.decode(_unbase64(text), count)
             if len(mz) != count or len(intensity) != count:
                 mz, intensity = codecs.paired(mz, intensity, count)
             axes.append(mz)

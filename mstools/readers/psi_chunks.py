@@ -40,9 +40,10 @@ def cut_into_parts(path: Path, part_bytes: int) -> list[Part]:
     size = path.stat().st_size
     if size <= part_bytes // 4 or is_gzipped(path):
         return [Part()]
-    # Equal parts in a round number let the workers finish together.
-    count = -(-size // (4 * part_bytes)) * 4
-    starts = [size * number // count for number in range(count)]
+    # Parts shrink towards the end, so that the workers finish together.
+    starts = [0]
+    while (left := size - starts[-1]) > part_bytes // 8:
+        starts.append(starts[-1] + min(part_bytes, max(left // 3, part_bytes // 16, 1)))
     return [Part(*ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 
 
