@@ -6,11 +6,8 @@ from mstools.binning.accumulate import Binned, Range, merge_columns, nudged
 from mstools.core.arrays import Array
 from mstools.core.blocks import Dense
 from mstools.core.errors import MsError
-from mstools.core.grid import Grid
+from mstools.core.grid import SAME_POSITION, Grid
 from mstools.core.spectra import Mode, Points
-
-# Enough for an axis that went through float32 or was printed with seven digits.
-SAME_POSITION = 1e-6
 
 
 class OtherAxisError(MsError):

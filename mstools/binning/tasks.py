@@ -22,6 +22,7 @@ from mstools.core.record import record
 from mstools.core.rows import BLOCK_VALUES
 from mstools.core.spectra import Mode, Points, Spectra, Wanted
 from mstools.core.table import Table, Text, join, numbers, take
+from mstools.readers.formats import Format
 from mstools.readers.inputs import Input
 from mstools.store.scratch import WriteError
 
@@ -37,7 +38,7 @@ class Job:
 class Task:
     input: int
     item: Input
-    format: readers.Format | None = None  # None: detect it, and read every part
+    format: Format | None = None  # None: detect it, and read every part
     part: Any = None
 
 

@@ -13,6 +13,8 @@ from mstools.core.record import record
 MAX_BINS = 20_000_000
 # 100.3 / 0.1 is 1002.9999999999999. This nudge is above such rounding and below any accuracy.
 EDGE_NUDGE = 1e-10
+# Enough for an axis that went through float32 or was printed with seven digits.
+SAME_POSITION = 1e-6
 
 
 @record
@@ -22,14 +24,17 @@ class Grid:
     `width`: bin k covers [k * step, (k + 1) * step).
     `ppm`: bin k covers [r^k, r^(k + 1)), with r = 1 + step / 1e6.
     `kept`: the inputs' own axis, `points`.
+    `features`: a feature table's lines. `points` is their m/z or, if they have none, their number.
     """
 
-    kind: Literal["width", "ppm", "kept"]
+    kind: Literal["width", "ppm", "kept", "features"]
     step: float = 0.0
     first: int = 0
     count: int = 0  # 0 until the data have set the extent
     points: Array | None = None
     profile: bool = False  # spectra are curves that may be interpolated, not lists of peaks
+    names: list[str] | None = None  # of features
+    times: Array | None = None  # of features that have an m/z, in seconds
 
     def bins_of(self, positions: Array) -> Array:
         """Return bin numbers, as floats."""
@@ -66,4 +71,12 @@ class Grid:
         return self.spanning(first, max(first, last))
 
     def __str__(self) -> str:
-        return "the inputs' own axis" if self.kind == "kept" else f"--{self.kind} {self.step:g}"
+        if self.points is not None:
+            return f"the inputs' own {'axis' if self.kind == 'kept' else 'features'}"
+        return f"--{self.kind} {self.step:g}"
+
+    def same_points(self, other: "Grid") -> bool:
+        """Say whether two kept axes, or two lists of features, are the same."""
+        if (self.kind, self.count, self.names) != (other.kind, other.count, other.names):
+            return False
+        return bool(np.allclose(self.centres(), other.centres(), SAME_POSITION, 0))

@@ -3,9 +3,12 @@
 from dataclasses import field
 from typing import Any
 
+import numpy as np
+
 from mstools.core.arrays import Array
 from mstools.core.grid import Grid
 from mstools.core.record import record
+from mstools.core.spectra import Wanted
 
 State = dict[str, Array]
 Params = dict[str, Any]
@@ -23,6 +26,13 @@ class Binning:
     min_tic: float | None = None
     ms_level: int = 1
     polarity: str | None = None
+    rt_range: tuple[float, float] | None = None
+    scan_filter: str | None = None
+    axis_file: str | None = None
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.ms_level, self.polarity, self.rt_range, self.scan_filter, self.axis_file)
 
 
 @record
@@ -44,3 +54,10 @@ class Recipe:
     binning: Binning
     grid: Grid
     steps: tuple[Step, ...] = ()
+
+    def columns(self) -> Array:
+        """Return which of the grid's bins are left after the steps."""
+        columns = np.arange(self.grid.count)
+        for step in self.steps:
+            columns = columns[step.state.get("columns", slice(None))]
+        return columns

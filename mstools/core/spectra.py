@@ -1,5 +1,6 @@
 """What every reader yields: a batch of spectra."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from mstools.core.arrays import Array, offsets_of, reduce_rows, spans
 from mstools.core.errors import MsError
 from mstools.core.record import record
-from mstools.core.table import Table
+from mstools.core.table import Table, Text, numbers, take
 
 BATCH_POINTS = 1 << 17
 MAX_POINTS = 50_000_000
@@ -32,6 +33,7 @@ class Scans:
     levels: Array  # MS level; 0 if the format has none; NOT_MS for UV and the like
     polarities: Array  # +1, -1, or 0 if unknown
     columns: Table  # rt in seconds, x, y, and whatever a table carries along
+    filters: Text | None = None  # what tells kinds of scan apart: a filter string, "function=2"
 
     @staticmethod
     def plain(count: int, columns: Table | None = None) -> "Scans":
@@ -40,13 +42,19 @@ class Scans:
     def __len__(self) -> int:
         return len(self.levels)
 
+    def __getitem__(self, which: Array | slice) -> "Scans":
+        filters = None if self.filters is None else self.filters[which]
+        return Scans(self.levels[which], self.polarities[which], take(self.columns, which), filters)
+
 
 @record
 class Wanted:
-    """Which scans to decode. A scan that does not state a property is not excluded by it."""
+    """Which scans to decode. A scan that states no level or polarity is not excluded by them."""
 
     ms_level: int | None = None
     polarity: str | None = None
+    rt_range: tuple[float, float] | None = None
+    scan_filter: str | None = None
     axis_file: str | None = None  # for a table without positions
 
     def among(self, scans: Scans) -> Array:
@@ -55,6 +63,17 @@ class Wanted:
             wanted &= (scans.levels == self.ms_level) | (scans.levels == 0)
         if self.polarity in POLARITY_SIGNS:
             wanted &= scans.polarities != -POLARITY_SIGNS[self.polarity]
+        if self.rt_range:
+            times = numbers(scans.columns, "rt") if scans.columns else np.nan
+            wanted &= (times >= self.rt_range[0]) & (times < self.rt_range[1])
+        if self.scan_filter:
+            # "function=1" must not match "function=12".
+            end = r"(?!\d)" if self.scan_filter[-1].isdigit() else ""
+            search = re.compile(re.escape(self.scan_filter) + end, re.I).search
+            filters = scans.filters or Text.repeat("", len(scans))
+            wanted &= np.array([*(bool(search(name)) for name in filters.names), False])[
+                filters.codes
+            ]
         return np.flatnonzero(wanted)
 
 
@@ -114,6 +133,7 @@ class Spectra:
     mode: Mode = "unknown"
     independent: bool = False  # a table of samples, not scans of one sample
     warnings: tuple[str, ...] = ()  # faults in the file that the reader worked around
+    error_ppm: float = 0  # how far positions may lie from those of the vendor's own reader
     features: Table | None = None  # in a feature table: what positions 0, 1, ... stand for
 
 

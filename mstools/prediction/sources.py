@@ -7,7 +7,7 @@ from pathlib import Path
 from mstools.core.bundle import Bundle
 from mstools.core.errors import UsageError
 from mstools.models.answers import check_probe
-from mstools.readers import SUFFIXES
+from mstools.readers.formats import SUFFIXES
 from mstools.readers.inputs import Input, find_inputs
 from mstools.readers.streams import suffix_of
 from mstools.store.bundle_file import read_bundle

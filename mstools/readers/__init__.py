@@ -1,21 +1,23 @@
-"""One file per format, all yielding batches of spectra. A new format is one line in FORMATS."""
+"""One module per format, all yielding the same batches of spectra."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from mstools.core.errors import MsError
-from mstools.core.record import record
 from mstools.core.spectra import Spectra, Wanted
+from mstools.readers.formats import FORMATS, MARKERS, TEXT, Format
 from mstools.readers.streams import opened, read_errors, suffix_of
 
 HEAD_BYTES = 1 << 16
 
 
 class Reader(Protocol):
-    """What a format's module provides."""
+    """What a format's module provides. For a format with markers, `path` is the folder."""
 
     def parts(self, path: Path) -> list[Any]:
         """Cut a file into stretches that can be read at the same time. Cheap for small files."""
@@ -24,59 +26,68 @@ class Reader(Protocol):
         """Yield one part's spectra in order, or raise MsError."""
 
 
-@record
-class Format:
-    name: str
-    module: str
-    suffixes: tuple[str, ...]
-    signature: bytes  # a pattern that the file's first bytes match
-
-    @property
-    def reader(self) -> Reader:
-        return cast(Reader, import_module(f"{__name__}.{self.module}"))
-
-
-FORMATS = (
-    Format("imzML", "imzml", (".imzml",), rb".*[<:]mzML\s.*IMS:10000(30|31|80)"),
-    Format("mzML", "mzml", (".mzml",), rb".*[<:](indexed)?mzML[\s>]"),
-    Format("ANDI netCDF", "andi", (".cdf", ".nc"), rb"CDF[\x01\x02]"),
-    Format("Excel", "text", (".xlsx",), rb"PK\x03\x04"),
-    Format("text", "text", (".txt", ".csv", ".tsv", ".tab", ".dat", ".xy", ".asc"), rb"[^\0]*\Z"),
-)
-SUFFIXES = {suffix: format for format in FORMATS for suffix in format.suffixes}
+def marked_by(names: Iterable[str]) -> Format | None:
+    """Return the format of a folder with these entries, if it is one input."""
+    found = {MARKERS[name] for name in map(str.lower, names) if name in MARKERS}
+    return min(found, key=FORMATS.index, default=None)
 
 
 def detect(path: Path) -> Format:
-    """Go by the suffix, and by the first bytes if the suffix is not a known one."""
-    with read_errors(), opened(path) as file:
+    with read_errors():
+        format = marked_by(os.listdir(path)) if os.path.isdir(path) else _by_content(path)
+    if format is None:
+        raise MsError("a folder, but not one acquisition", "list its files in the sheet instead")
+    if format.converter:
+        raise MsError(f"mstools cannot read {format.name} data", format.converter)
+    return format
+
+
+def _by_content(path: Path) -> Format:
+    """Try the formats that the suffix suggests, then the others."""
+    suffix = suffix_of(path)
+    with opened(path) as file:
         head = file.read(HEAD_BYTES)
     if not head:
         raise MsError("the file is empty", "copy or export it again")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise MsError("the text is UTF-16", "save it as UTF-8 (in Excel, 'CSV UTF-8')")
-    named = SUFFIXES.get(suffix_of(path))
-    for format in (named, *FORMATS) if named else FORMATS:
-        if named not in (None, format) and format.module == "text":
-            break
+    named = [format for format in FORMATS if suffix in format.suffixes]
+    if named and named[0].converter:
+        return named[0]
+    # Text, HDF5, ZIP and OLE files are of too many kinds to go by content against the suffix.
+    others = [f for f in FORMATS if f.module not in ("", "mzmlb", "spc", "text")]
+    disguised = named == [TEXT] and re.search(rb"<|BEGIN IONS|##", head[:1024])
+    for format in [*others, *named] if disguised else [*named, *others, *[TEXT] * (not named)]:
         if re.match(format.signature, head, re.DOTALL):
             return format
     if named:
-        raise MsError(f"the content is not {named.name}", "check that it is the right file")
-    known = ", ".join(format.name for format in FORMATS)
-    raise MsError("not a format that mstools reads", f"convert it to one of: {known}")
+        raise MsError(f"the content is not {named[0].name}", "check that it is the right file")
+    raise MsError("not a format that mstools reads", "convert it to mzML, or export it as text")
 
 
-def read(format: Format, path: Path, part: Any, wanted: Wanted) -> Iterator[Spectra]:
-    with read_errors():
-        yield from format.reader.read(path, part, wanted)
+@contextmanager
+def _reader(format: Format) -> Iterator[Reader]:
+    try:
+        with read_errors():
+            yield cast(Reader, import_module(f"{__name__}.{format.module}"))
+    except ModuleNotFoundError as error:
+        raise MsError(
+            f"reading {format.name} needs the package {error.name} from the extra 'vendor'",
+            "run pip install '.[vendor]' in the mstools checkout",
+        ) from None
 
 
 def parts(format: Format, path: Path) -> list[Any]:
-    with read_errors():
-        return format.reader.parts(path)
+    with _reader(format) as reader:
+        return reader.parts(path)
+
+
+def read(format: Format, path: Path, part: Any, wanted: Wanted) -> Iterator[Spectra]:
+    with _reader(format) as reader:
+        yield from reader.read(path, part, wanted)
 
 
 def read_whole(path: Path, wanted: Wanted) -> Iterator[Spectra]:
-    format = detect(path)
-    for part in parts(format, path):
-        yield from read(format, path, part, wanted)
+    with _reader(format := detect(path)) as reader:
+        for part in reader.parts(path):
+            yield from reader.read(path, part, wanted)

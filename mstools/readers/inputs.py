@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mstools.core.errors import MsError, counted, listing, unreadable
 from mstools.core.record import record
-from mstools.readers import FORMATS, SUFFIXES
 from mstools.readers.cells import lines_of
+from mstools.readers.formats import FORMATS, SUFFIXES
 from mstools.readers.records import TITLE_LINES, find_header
 from mstools.readers.sheet import Entry, read_sheet
 from mstools.readers.streams import read_errors, suffix_of

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from mstools.core.arrays import Array, batches, offsets_of
-from mstools.core.spectra import BATCH_POINTS, Points, Scans, Spectra, Wanted
-from mstools.core.table import take
+from mstools.core.spectra import BATCH_POINTS, Points, Spectra, Wanted
 from mstools.readers.markup import Markup
 from mstools.readers.psi_terms import Terms, arrays_of, mode_of, scans_of
 
@@ -40,7 +39,7 @@ class Chunk:
             stop = self.chosen[at.stop] if at.stop < len(self.chosen) else len(scans)
             span = slice(start, stop)
             yield Spectra(
-                Scans(scans.levels[span], scans.polarities[span], take(scans.columns, span)),
+                scans[span],
                 self.chosen[at] - start,
                 decode(slice(before[at.start], before[at.stop]), self.filled[at]),
                 mode,

@@ -1,6 +1,7 @@
 """Opening raw files, gzipped or not."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,20 +12,23 @@ from isal import isal_zlib
 from mstools.core.errors import DamagedError, unreadable
 
 CUT_SHORT = "the file is cut short"
+_GZIP = b"\x1f\x8b"
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def suffix_of(path: Path | str) -> str:
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
 def is_gzipped(path: Path) -> bool:
     with open(path, "rb", buffering=0) as file:
-        return file.read(2) == b"\x1f\x8b"
+        return file.read(2) == _GZIP
 
 
 def opened(path: Path) -> io.BufferedReader:
-    if not is_gzipped(path):
-        return open(path, "rb")
+    file = open(path, "rb")  # noqa: SIM115
+    if not file.peek(2).startswith(_GZIP):
+        return file
+    file.close()
     from isal import igzip
 
     return cast(io.BufferedReader, igzip.open(path))  # type: ignore[no-untyped-call]

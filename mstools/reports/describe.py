@@ -17,6 +17,7 @@ from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
 from mstools.core.spectra import NOT_MS, Wanted
 from mstools.core.table import Table, length, numbers, text
+from mstools.readers.formats import Format
 
 Facts = dict[str, Any]
 _POLARITIES = {1: " positive", -1: " negative", 0: ""}
@@ -99,7 +100,7 @@ def describe_raw(path: Path, workers: Workers) -> Facts:
 
 
 def _survey(
-    file: tuple[readers.Format, Path], part: Any
+    file: tuple[Format, Path], part: Any
 ) -> tuple[Counter[str], set[str], int, dict[str, list[float]]]:
     kinds: Counter[str] = Counter()
     modes, count = set(), 0

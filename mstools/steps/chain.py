@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.matrix import Kept, Matrix
-from mstools.core.recipe import Recipe, Step
+from mstools.core.recipe import Step
 from mstools.core.rows import Rows
 from mstools.core.table import Text
 from mstools.steps import kind_of
@@ -35,13 +34,6 @@ def fit_steps(steps: Sequence[Step], rows: Rows, labels: Text) -> list[Step]:
     return fitted
 
 
-def positions_after(recipe: Recipe) -> Array:
-    positions = recipe.grid.centres()
-    for step in recipe.steps:
-        positions = positions[step.state.get("columns", slice(None))]
-    return positions
-
-
 def extended(matrix: Matrix, new: Sequence[Step] = ()) -> Matrix:
     """Add steps, and refit all learned ones on the rows that a final model may see."""
     steps, kept = [*matrix.recipe.steps, *new], matrix.restart()
@@ -56,7 +48,7 @@ def extended(matrix: Matrix, new: Sequence[Step] = ()) -> Matrix:
     return replace(
         matrix,
         rows=apply_steps(steps[start:], rows).compacted(),
-        positions=positions_after(recipe),
+        positions=recipe.grid.centres()[recipe.columns()],
         recipe=recipe,
         kept=Kept(rows, start),
     )

@@ -118,8 +118,8 @@ def _decoded(value: Any, arrays: h5py.Group) -> Any:
 
 
 def recipe_from(record: Records) -> Recipe:
-    limits = record["binning"]["range"]
-    binning = Binning(**record["binning"] | {"range": limits and tuple(limits)})
+    options = record["binning"].items()
+    binning = Binning(**{key: tuple(v) if isinstance(v, list) else v for key, v in options})  # type: ignore[arg-type]
     return Recipe(binning, Grid(**record["grid"]), tuple(Step(**step) for step in record["steps"]))
 
 
