@@ -12,7 +12,7 @@ from mstools.core.errors import MsError
 from mstools.core.grid import Grid
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.record import record
-from mstools.core.spectra import Spectra, Wanted
+from mstools.core.spectra import Spectra
 from mstools.readers.inputs import Input
 
 CENTROID_WIDTH = 0.1
@@ -61,7 +61,7 @@ def _recipe(binning: Binning, grid: Grid) -> Recipe:
 
 def _several(item: Input, binning: Binning) -> bool:
     """Say whether a file has a second spectrum, which may lie in a later batch."""
-    batches = readers.read_whole(item.path, Wanted(binning.ms_level, binning.polarity))
+    batches = readers.read_whole(item.path, binning.wanted)
     try:
         return any(count > 1 for count in accumulate(len(batch.points) for batch in batches))
     except MsError:
@@ -73,7 +73,7 @@ def _first_spectra(inputs: Sequence[Input], binning: Binning) -> Spectra | None:
         try:
             item.check_exists()
             for spectra in readers.read_whole(
-                item.path, Wanted(binning.ms_level, binning.polarity)
+                item.path, binning.wanted
             ):
                 if len(spectra.points.positions) and spectra.points.first_invalid() is None:
                     return spectra

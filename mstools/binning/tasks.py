@@ -20,7 +20,7 @@ from mstools.core.grid import EDGE_NUDGE
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.rows import BLOCK_VALUES
-from mstools.core.spectra import Mode, Points, Spectra, Wanted
+from mstools.core.spectra import Mode, Points, Spectra
 from mstools.core.table import Table, Text, join, numbers, take
 from mstools.readers.formats import Format
 from mstools.readers.inputs import Input
@@ -89,7 +89,7 @@ def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
 
 
 def _read(job: Job, task: Task) -> Iterator[Spectra]:
-    wanted = Wanted(job.recipe.binning.ms_level, job.recipe.binning.polarity)
+    wanted = job.recipe.binning.wanted
     if task.format:
         return readers.read(task.format, task.item.path, task.part, wanted)
     task.item.check_exists()

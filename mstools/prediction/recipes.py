@@ -4,7 +4,6 @@ from dataclasses import fields
 
 import numpy as np
 
-from mstools.binning.resample import SAME_POSITION
 from mstools.core.errors import MsError
 from mstools.core.grid import EDGE_NUDGE
 from mstools.core.matrix import Matrix
@@ -37,9 +36,8 @@ def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, done: int) -> Rows:
     mine, wanted = own.grid, recipe.grid
     if (mine.kind, mine.step) != (wanted.kind, wanted.step):
         raise _refusal(f"it was binned with {mine}, and the model with {wanted}")
-    if mine.kind == "kept":
-        same = mine.count == wanted.count
-        if not (same and np.allclose(mine.centres(), wanted.centres(), SAME_POSITION, 0)):
+    if mine.points is not None:
+        if not mine.same_points(wanted):
             raise _refusal("its positions are not the model's")
         return rows
     extents = [(grid.first, grid.first + grid.count) for grid in (mine, wanted)]

@@ -88,6 +88,6 @@ def read(format: Format, path: Path, part: Any, wanted: Wanted) -> Iterator[Spec
 
 
 def read_whole(path: Path, wanted: Wanted) -> Iterator[Spectra]:
-    with _reader(format := detect(path)) as reader:
+    with _reader(detect(path)) as reader:
         for part in reader.parts(path):
             yield from reader.read(path, part, wanted)
