@@ -1,56 +1,82 @@
 """Attaches what the sample sheet says to a file's rows."""
 
+import logging
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, counted
 from mstools.core.matrix import default_groups
-from mstools.core.table import Table, Text, cell_text, length, numbers, take, text
+from mstools.core.table import Table, Text, length, numbers, take, text
+from mstools.readers.columns import carried
 from mstools.readers.inputs import Input
-from mstools.readers.sheet import Entry
+from mstools.readers.sheet import Entry, key_cells
+
+log = logging.getLogger(__name__)
 
 
 def picked(entry: Entry, obs: Table) -> Array:
     """Return, for each row, the entry's line that picks it, or -1."""
-    if length(obs) == 1 == len(entry.lines) and not set(entry.keys) <= obs.keys():
-        # One file per pixel: the sheet is where the coordinates come from.
-        return np.zeros(1, np.int32)
-
-    def keys(table: Table) -> list[tuple[float, ...]]:
-        return list(zip(*(numbers(table, key).tolist() for key in entry.keys), strict=True))
-
-    lines = {key: line for line, key in enumerate(keys(entry.columns))}
-    return np.array([lines.get(key, -1) for key in keys(obs)], np.int32)
+    lines = {key: line for line, key in enumerate(key_cells(entry.columns, entry.keys))}
+    found = np.array([lines.get(key, -1) for key in key_cells(obs, entry.keys)], np.int32)
+    if len(entry.lines) == 1:
+        # With one file per pixel or per sample, the sheet is where these cells come from.
+        pixel = length(obs) == 1 and not set(entry.keys) <= obs.keys()
+        if pixel or (entry.keys == ("sample",) and (found < 0).all()):
+            found[:] = 0
+    return found
 
 
 def check_picks_found(entry: Entry, found: list[Array]) -> None:
     lines = np.concatenate(found)
     hits = np.bincount(lines[lines >= 0], minlength=len(entry.lines))
-    if (hits == 1).all():
+    fine = hits > 0 if entry.keys == ("sample",) else hits == 1
+    if fine.all():
         return
-    line = int((hits != 1).argmax())
-    cells = (f"{key}={cell_text(numbers(entry.columns, key)[line].item())}" for key in entry.keys)
+    line = int(fine.argmin())
+    cells = zip(entry.keys, key_cells(entry.columns, entry.keys)[line], strict=True)
     what = "several spectra" if hits[line] else "no such spectrum"
     raise MsError(
-        f"line {entry.lines[line]} of {entry.sheet} picks {', '.join(cells)}, but it has {what}",
+        f"line {entry.lines[line]} of {entry.sheet} picks {', '.join(map('='.join, cells))}, "
+        f"but it has {what}",
         "correct the sheet; 'spectrum' counts all of a file's spectra from 0",
     )
 
 
-def annotated(item: Input, obs: Table, lines: Array, independent: bool) -> Table:
-    """Add the file's name, the sheet's columns and a group. The sheet wins over the file."""
-    obs = {"file": Text.repeat(item.name, len(lines))} | obs
-    for name, column in take(item.entry.columns, lines).items() if item.entry else ():
+def annotated(
+    items: Sequence[Input], files: Array, lines: Array, obs: Table, independent: bool = False
+) -> Table:
+    """Add each row's file, what its path and the sheet say, and a group. The sheet wins.
+
+    `files` and `lines` give each row's item, and its line of that item's entry. Either all the
+    items have an entry or none has.
+    """
+    obs = {"file": Text.of(item.name for item in items)[files]} | obs
+    if names := items[0].cells:
+        cells = [item.cells or {} for item in items]
+        named = carried({name: Text.of(own[name] for own in cells) for name in names})
+        obs = _overlaid(obs, take(named, files))
+    if entries := [item.entry for item in items if item.entry]:
+        rows = np.array([entry.rows for entry in entries])[files, lines]
+        obs = _overlaid(obs, take(entries[0].table, rows))
+    groups = text(obs, "group")
+    if groups.filled.all():
+        return obs | {"group": groups}
+    # The files in a folder that one line lists are one sample.
+    folders = (i.entry.name if i.entry and i.entry.path != i.path else "" for i in items)
+    defaults = Text.of(folders)[files].or_else(default_groups(obs, independent))
+    return obs | {"group": groups.or_else(defaults)}
+
+
+def _overlaid(obs: Table, given: Table) -> Table:
+    obs = dict(obs)
+    for name, column in given.items():
         if isinstance(column, Text):
             obs[name] = column.or_else(text(obs, name)) if name in obs else column
         elif name not in obs and name != "spectrum":
             obs[name] = column
-    groups = text(obs, "group")
-    if not groups.filled.all():
-        defaults = default_groups(obs, independent)
-        obs["group"] = groups.or_else(defaults) if "group" in obs else defaults
     return obs
 
 
@@ -67,3 +93,22 @@ def check_spelling(obs: Table) -> None:
                     f"the {name}s '{cells[0]}' and '{cells[1]}' differ only in case or spaces",
                     "spell them alike if they are the same, or else rename one",
                 )
+
+
+def report_copies(obs: Table) -> None:
+    """Name a spectrum that stands under two groups or labels. ms-split keeps copies together."""
+    digests = numbers(obs, "digest")
+    order = np.argsort(digests, kind="stable")
+    same = (np.diff(digests[order]) == 0) & (digests[order][1:] != 0)
+    pairs = np.column_stack([order[:-1][same], order[1:][same]])
+    for name in ("label", "group"):
+        codes = text(obs, name).codes[pairs]
+        if len(odd := pairs[(codes[:, 0] != codes[:, 1]) & (codes >= 0).all(axis=1)]):
+            rows = take(obs, odd[0])
+            cells = zip(
+                *(text(rows, key).tolist() for key in ("file", "spectrum", name)), strict=True
+            )
+            both = " and ".join(f"{file} spectrum {at} ({cell})" for file, at, cell in cells)
+            more = f", as do {counted(len(odd) - 1, 'more pair')}" if len(odd) > 1 else ""
+            log.warning(f"{both} are identical but differ in {name}{more}; check for copies")
+            return

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 
 from mstools import readers
+from mstools.binning.accuracy import least_width, rounded_up
+from mstools.binning.features import feature_grid
 from mstools.binning.resample import is_profile, within
 from mstools.core.errors import MsError
 from mstools.core.grid import Grid
@@ -36,6 +39,11 @@ def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
     spectra = None if request.grid else _first_spectra(inputs, binning)
     if spectra is None:
         return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
+    if spectra.features:
+        return [Recipe(binning, feature_grid(spectra.features, binning))]
+    if spectra.error_ppm:
+        width = max(CENTROID_WIDTH, rounded_up(least_width(spectra, binning) or CENTROID_WIDTH))
+        return [_recipe(binning, Grid("width", width))]
     points = spectra.points
     axis = points.longest()
     smooth = is_profile(axis, spectra.mode)
@@ -61,7 +69,7 @@ def _recipe(binning: Binning, grid: Grid) -> Recipe:
 
 def _several(item: Input, binning: Binning) -> bool:
     """Say whether a file has a second spectrum, which may lie in a later batch."""
-    batches = readers.read_whole(item.path, binning.wanted)
+    batches = readers.read_whole(Path(item.path), binning.wanted)
     try:
         return any(count > 1 for count in accumulate(len(batch.points) for batch in batches))
     except MsError:
@@ -71,11 +79,10 @@ def _several(item: Input, binning: Binning) -> bool:
 def _first_spectra(inputs: Sequence[Input], binning: Binning) -> Spectra | None:
     for item in inputs:
         try:
-            item.check_exists()
-            for spectra in readers.read_whole(
-                item.path, binning.wanted
-            ):
-                if len(spectra.points.positions) and spectra.points.first_invalid() is None:
+            item.size()
+            for spectra in readers.read_whole(Path(item.path), binning.wanted):
+                points = spectra.points
+                if spectra.features or (len(points.positions) and points.first_invalid() is None):
                     return spectra
         except MsError:
             continue  # binning meets it again and reports it

@@ -2,14 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 
 from mstools import readers
-from mstools.binning.annotate import check_spelling
+from mstools.binning.annotate import check_spelling, report_copies
 from mstools.binning.defaults import Request, candidates
 from mstools.binning.files import FileRows, finish_file
 from mstools.binning.resample import OtherAxisError
@@ -30,10 +31,10 @@ from mstools.store.scratch import WriteError, temporary, writing
 log = logging.getLogger(__name__)
 # Small files go to a worker together until they reach this size; larger ones are cut up.
 TASK_BYTES = 1 << 21
-TASK_FILES = 64
+TASK_FILES = 128
 FIRST_COLUMNS = ("file", "spectrum", "label", "group")
 
-Result = FileRows | MsError
+Result = tuple[Sequence[Input], FileRows | MsError]
 
 
 @contextmanager
@@ -61,14 +62,13 @@ def bin_study(
     inputs: Sequence[Input], request: Request, folder: Path, workers: Workers, keep_going: bool
 ) -> Study:
     if not keep_going:
-        for item in inputs:
-            with about(item.name):
-                item.check_exists()
+        for item in filter(attrgetter("entry"), inputs):
+            item.size()  # a wrong path in the sheet is reported before any work
     for recipe in candidates(request, inputs):
         if attempt := _attempt(inputs, Job(recipe, folder, trial=True), workers, keep_going):
             break
     assert attempt, "the last candidate takes any axis"
-    if attempt.failures and attempt.files and recipe.grid.kind != "kept":
+    if attempt.failures and attempt.files and recipe.grid.points is None:
         # A file that failed must have no say in the grid.
         for other in candidates(request, attempt.binned):
             if _alike(other, recipe):
@@ -98,11 +98,11 @@ def _attempt(
     """Return None as soon as a spectrum is off the recipe's kept axis."""
     attempt = _Attempt([], [], [])
     with closing(bin_files(inputs, job, workers)) as results:
-        for item, result in zip(inputs, results, strict=True):
+        for items, result in results:
             if isinstance(result, OtherAxisError):
                 return None
             if isinstance(result, FileRows):
-                attempt.binned.append(item)
+                attempt.binned.extend(items)
                 attempt.files.append(result)
             elif keep_going:
                 attempt.failures.append(result)
@@ -121,21 +121,23 @@ def _alike(one: Recipe, other: Recipe) -> bool:
 
 
 def bin_files(inputs: Sequence[Input], job: Job, workers: Workers) -> Generator[Result, None, None]:
-    """Yield each input's rows, or why there are none."""
+    """Yield inputs in order with their rows, or one input with why it has none."""
     done = workers.map(run_tasks, job, _tasks(inputs), "reading")
     try:
         for number, own in groupby(chain.from_iterable(done), key=lambda outcome: outcome.input):
-            yield _finished(job, inputs[number], list(own))
+            outcomes = list(own)
+            items = inputs[number : number + (outcomes[0].lone or 1)]
+            yield items, _finished(job, items, outcomes)
     finally:
         # Left to the garbage collector, stopping these workers would stop later ones too.
         if isinstance(done, Generator):
             done.close()
 
 
-def _finished(job: Job, item: Input, outcomes: list[Outcome]) -> Result:
+def _finished(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> FileRows | MsError:
     try:
-        with about(item.name):
-            return finish_file(job, item, outcomes)
+        with about(items[0].name):
+            return finish_file(job, items, outcomes)
     except WriteError:
         raise
     except MsError as error:
@@ -147,23 +149,31 @@ def _tasks(inputs: Sequence[Input]) -> list[list[Task]]:
     tasks: list[list[Task]] = []
     load = TASK_BYTES
     for number, item in enumerate(inputs):
-        size = item.path.stat().st_size if item.path.is_file() else 0
-        if size > TASK_BYTES and (parts := _parts(number, item)):
+        try:
+            size, task = item.size(), Task(number, item.path, company=_company(item))
+        except MsError as error:
+            size, task = 0, Task(number, item.path, error=error)
+        if size > TASK_BYTES and (parts := _parts(task)):
             tasks += [[part] for part in parts]
         elif load >= TASK_BYTES or len(tasks[-1]) >= TASK_FILES:
-            tasks.append([Task(number, item)])
+            tasks.append([task])
             load = 0
         else:
-            tasks[-1].append(Task(number, item))
+            tasks[-1].append(task)
         load += size
     return tasks
 
 
-def _parts(number: int, item: Input) -> list[Task]:
+def _company(item: Input) -> str | None:
+    if not item.entry:
+        return "unlisted"
+    return "listed" if len(item.entry.lines) == 1 and "spectrum" not in item.entry.keys else None
+
+
+def _parts(task: Task) -> list[Task]:
     try:
-        format = readers.detect(item.path)
-        bare = Input(item.name, item.path)
-        return [Task(number, bare, format, part) for part in readers.parts(format, item.path)]
+        format = readers.detect(path := Path(task.path))
+        return [Task(task.input, task.path, format, part) for part in readers.parts(format, path)]
     except MsError:
         return []  # a worker meets it again and reports it in its turn
 
@@ -174,7 +184,7 @@ def _with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:
     if recipe.binning.polarity or not signs:
         return recipe
     if len(signs) > 1:
-        positive, negative = (next(f.name for f in files if s in f.polarities) for s in (1, -1))
+        positive, negative = (next(f.names[0] for f in files if s in f.polarities) for s in (1, -1))
         problem = f"it has negative scans, but {positive} has positive ones"
         raise MsError(problem, "bin them separately, or give --polarity both", negative)
     return replace(recipe, binning=replace(recipe.binning, polarity="+" if 1 in signs else "-"))
@@ -182,7 +192,7 @@ def _with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:
 
 def as_matrix(files: Sequence[FileRows], recipe: Recipe) -> Matrix:
     blocks = [block for file in files for block in file.blocks]
-    names = listing((file.name for file in files), 1)
+    names = listing(_names(files), 1)
     if not blocks:
         raise MsError("no spectrum passes the TIC filter", "lower --min-tic", names)
     grid = recipe.grid
@@ -196,6 +206,10 @@ def as_matrix(files: Sequence[FileRows], recipe: Recipe) -> Matrix:
     obs = join([file.obs for file in files if file.blocks])
     obs = {name: obs[name] for name in (*FIRST_COLUMNS, *obs) if name in obs}
     return Matrix(_rows(blocks, grid), obs, grid.centres(), replace(recipe, grid=grid))
+
+
+def _names(files: Iterable[FileRows]) -> list[str]:
+    return [name for file in files for name in file.names]
 
 
 def _rows(blocks: list[Spooled], grid: Grid) -> Rows:
@@ -213,22 +227,27 @@ def _rows(blocks: list[Spooled], grid: Grid) -> Rows:
 
 def _report(matrix: Matrix, files: list[FileRows]) -> None:
     if not any(block.nonzero for file in files for block in file.blocks):
-        names = listing((file.name for file in files), 1)
+        names = listing(_names(files), 1)
         raise MsError(
             "no spectrum has any signal in the range", "check --range and the files", names
         )
     if weak := sum(file.weak for file in files):
-        emptied = [file.name for file in files if not file.blocks]
+        emptied = _names(file for file in files if not file.blocks)
         whole = f", among them all of {listing(emptied, 3)}" if emptied else ""
         log.warning(f"--min-tic removed {counted(weak, 'spectrum')}{whole}")
-    warned = defaultdict(list)
-    for file in files:
-        for warning in file.warnings:
-            warned[warning].append(file.name)
-    for warning, concerned in warned.items():
-        log.warning(f"{listing(concerned, 3)}: {warning}")
+    report_warnings(files)
+    report_copies(matrix.obs)
     if not_ms := sum(file.not_ms for file in files):
         log.info(f"skipped {counted(not_ms, 'spectrum')} of light (UV and the like)")
     recipe, rows = matrix.recipe, matrix.rows
     size = f"{counted(rows.count, 'row')} by {counted(rows.width, 'bin')}"
     log.info(f"{size} ({recipe.grid}, {recipe.binning.method})")
+
+
+def report_warnings(files: Iterable[FileRows]) -> None:
+    warned: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        for warning in file.warnings:
+            warned[warning] += file.names
+    for warning, concerned in warned.items():
+        log.warning(f"{listing(concerned, 3)}: {warning}")

@@ -1,9 +1,9 @@
 """The work of one process: a part of a file, read, binned and spooled."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,11 @@ import numpy as np
 
 from mstools import readers
 from mstools.binning.accumulate import Binned, Total, bin_rows
+from mstools.binning.accuracy import check_accuracy
 from mstools.binning.digests import row_digests
+from mstools.binning.features import onto_features
+from mstools.binning.kinds import Kinds
+from mstools.binning.lone import as_one, lone_kind
 from mstools.binning.resample import interpolate, onto_kept_axis
 from mstools.binning.spool import Spooled, spool
 from mstools.core.arrays import Array
@@ -20,10 +24,9 @@ from mstools.core.grid import EDGE_NUDGE
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.rows import BLOCK_VALUES
-from mstools.core.spectra import Mode, Points, Spectra
-from mstools.core.table import Table, Text, join, numbers, take
+from mstools.core.spectra import BATCH_POINTS, Mode, Points, Spectra
+from mstools.core.table import Table, Text, join, length, numbers, take
 from mstools.readers.formats import Format
-from mstools.readers.inputs import Input
 from mstools.store.scratch import WriteError
 
 
@@ -37,9 +40,11 @@ class Job:
 @record
 class Task:
     input: int
-    item: Input
+    path: str
     format: Format | None = None  # None: detect it, and read every part
     part: Any = None
+    company: str | None = None  # files of one spectrum are binned together where this agrees
+    error: MsError | None = None  # known beforehand, and reported in its turn
 
 
 @record
@@ -55,11 +60,13 @@ class Piece:
 @dataclass
 class Outcome:
     input: int
+    lone: int = 0  # how many files of one spectrum it covers, from that input on
     pieces: list[Piece] = field(default_factory=list)
     scanned: int = 0
-    kinds: Counter[tuple[int, int]] = field(default_factory=Counter)  # by level and polarity
+    kinds: Kinds = field(default_factory=Kinds)
     weak: list[Table] = field(default_factory=list)  # scans under the TIC filter
     independent: bool = False
+    error_ppm: float = 0
     warnings: set[str] = field(default_factory=set)
     error: MsError | None = None
     invalid: int | None = None  # the first scan that holds NaN
@@ -75,41 +82,86 @@ def refusing_overflow() -> Iterator[None]:
 
 
 def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
-    outcomes = []
+    outcomes: list[Outcome] = []
+    held: dict[int, Spectra] = {}
+    held_kind: Hashable = None
+    points = 0
     for task in tasks:
-        outcomes.append(outcome := Outcome(task.input))
+        batches, kind = _read(job, task), None
         try:
             with refusing_overflow():
-                _bin_part(job, _read(job, task), outcome)
-        except WriteError:
-            raise
+                first = list(islice(batches, 2 if task.company else 1))
         except MsError as error:
-            outcome.error = error.with_traceback(None)
-    return outcomes
+            outcomes.append(Outcome(task.input, error=error.with_traceback(None)))
+            first = None
+        if first and len(first) == 1 and task.company:
+            kind = lone_kind(first[0], job.recipe.binning, task.company)
+        if held and (kind != held_kind or points > BATCH_POINTS):
+            outcomes += _lone_outcomes(job, held)
+            held, points = {}, 0
+        if first and kind:
+            held[task.input], held_kind = first[0], kind
+            points += len(first[0].points.intensities)
+        elif first is not None:
+            outcomes.append(_outcome(job, chain(first, batches), Outcome(task.input)))
+    outcomes += _lone_outcomes(job, held) if held else []
+    return sorted(outcomes, key=lambda outcome: outcome.input)
 
 
 def _read(job: Job, task: Task) -> Iterator[Spectra]:
-    wanted = job.recipe.binning.wanted
+    path, wanted = Path(task.path), job.recipe.binning.wanted
+    if task.error:
+        raise task.error
     if task.format:
-        return readers.read(task.format, task.item.path, task.part, wanted)
-    task.item.check_exists()
-    return readers.read_whole(task.item.path, wanted)
+        yield from readers.read(task.format, path, task.part, wanted)
+    else:
+        yield from readers.read_whole(path, wanted)
 
 
-def _bin_part(job: Job, batches: Iterator[Spectra], outcome: Outcome) -> None:
+def _lone_outcomes(job: Job, files: dict[int, Spectra]) -> list[Outcome]:
+    job = replace(
+        job, recipe=replace(job.recipe, binning=replace(job.recipe.binning, per="spectrum"))
+    )
+    outcome = _outcome(job, [as_one(list(files.values()))], Outcome(min(files), len(files)))
+    troubled = outcome.error or outcome.invalid is not None or any(map(length, outcome.weak))
+    if troubled and len(files) > 1:
+        return [_lone_outcomes(job, {number: file})[0] for number, file in files.items()]
+    return [outcome]
+
+
+def _outcome(job: Job, batches: Iterable[Spectra], outcome: Outcome) -> Outcome:
+    try:
+        with refusing_overflow():
+            _bin_part(job, batches, outcome)
+    except WriteError:
+        raise
+    except MsError as error:
+        outcome.error = error.with_traceback(None)
+    return outcome
+
+
+def _bin_part(job: Job, batches: Iterable[Spectra], outcome: Outcome) -> None:
     binning = job.recipe.binning
     means = _Sums(job, outcome.pieces)
     for spectra in batches:
         scans, points = spectra.scans, spectra.points
         index = (outcome.scanned + spectra.chosen).astype(np.int32)
         outcome.scanned += len(scans)
-        outcome.kinds.update(zip(scans.levels.tolist(), scans.polarities.tolist(), strict=True))
+        outcome.kinds.add(spectra)
         outcome.independent = spectra.independent
         outcome.warnings.update(spectra.warnings)
+        columns: Table = {"spectrum": index} | take(scans.columns, spectra.chosen)
+        if spectra.features or job.recipe.grid.kind == "features":
+            outcome.pieces.append(
+                _piece(job, onto_features(spectra, job.recipe, job.trial), columns)
+            )
+            continue
         if (invalid := points.first_invalid()) is not None:
             outcome.invalid = int(index[invalid])
             return
-        columns: Table = {"spectrum": index} | take(scans.columns, spectra.chosen)
+        if spectra.error_ppm and len(points.positions):
+            check_accuracy(spectra, job.recipe)
+            outcome.error_ppm = max(outcome.error_ppm, spectra.error_ppm)
         if binning.min_tic is not None:
             strong = points.totals() >= binning.min_tic
             outcome.weak.append(take(columns, ~strong))
@@ -118,9 +170,12 @@ def _bin_part(job: Job, batches: Iterator[Spectra], outcome: Outcome) -> None:
             means.add(points, spectra.mode, columns)
             continue
         for which, rows in _binned(job, points, spectra.mode):
-            described = take(columns, which) | {"digest": row_digests(rows)}
-            outcome.pieces.append(Piece(spool(job.folder, rows), described))
+            outcome.pieces.append(_piece(job, rows, take(columns, which)))
     means.flush()
+
+
+def _piece(job: Job, rows: Binned, columns: Table) -> Piece:
+    return Piece(spool(job.folder, rows), columns | {"digest": row_digests(rows)})
 
 
 def _binned(job: Job, points: Points, mode: Mode) -> Iterator[tuple[Array, Binned]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import PARTLY_FAILED, Command, Run
+from mstools.cli.shell import PARTLY_FAILED, Command, Run, axis_file_option, label_from_option
 from mstools.cli.types import Positive, Range
 
 
@@ -17,6 +17,7 @@ from mstools.cli.types import Positive, Range
     type=click.Path(readable=False),
     help="Sample sheet with the columns file, label and group. With no PATH it lists the inputs.",
 )
+@label_from_option
 @click.option("--range", type=Range(), metavar="LO:HI", help="Keep positions from LO to below HI.")
 @click.option("--width", type=Positive(), metavar="W", help="Make bins W wide.")
 @click.option("--ppm", type=Positive(), metavar="P", help="Make bins P parts per million wide.")
@@ -46,16 +47,29 @@ from mstools.cli.types import Positive, Range
     help="Which scans to read; needed when there are both.",
 )
 @click.option(
+    "--rt-range",
+    type=Range(),
+    metavar="LO:HI",
+    help="Read the scans with retention times from LO to below HI, in seconds.",
+)
+@click.option(
+    "--scan-filter",
+    metavar="TEXT",
+    help="Read the scans whose filter holds TEXT, such as FTMS or function=1.",
+)
+@click.option(
     "--axis",
     type=click.Choice(["mz", "raman"]),
     default="mz",
     help="Whether positions are m/z (default) or Raman shifts.",
 )
+@axis_file_option
 @click.option("--keep-going", is_flag=True, help="Name inputs that fail, bin the rest, and exit 3.")
 def command(
     run: Run,
     paths: tuple[str, ...],
     samples: str | None,
+    label_from: str | None,
     width: float | None,
     ppm: float | None,
     per: str | None,
@@ -84,8 +98,8 @@ def command(
 
     grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
     request = Request(Binning(per=per, **options), grid, method)
-    inputs = find_inputs(paths, samples)
-    run.check_output(files_behind(inputs, samples), binary=True)
+    inputs = find_inputs(paths, samples, label_from, options["axis_file"])
+    run.check_output(files_behind(inputs, samples, options["axis_file"]), binary=True)
     with spool_folder() as folder:
         workers = replace(run.workers, meanwhile=lambda: import_module("mstools.store.matrix_file"))
         study = bin_study(inputs, request, folder, workers, keep_going)

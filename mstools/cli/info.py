@@ -5,36 +5,53 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run
+from mstools.cli.shell import STDIO, Command, Run, axis_file_option
 
 
 @click.command("ms-info", cls=Command)
 @click.argument("source", metavar="[FILE]", default=STDIO, type=click.Path(readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Write one JSON object.")
-def command(run: Run, source: str, as_json: bool) -> None:
-    """Describe a raw file, a matrix or a bundle, and verify that it is whole."""
+@axis_file_option
+def command(run: Run, source: str, as_json: bool, axis_file: str | None) -> None:
+    """Describe a raw file or folder, a matrix or a bundle, and verify that it is whole."""
+    import os
+
     from mstools.cli import tables
     from mstools.core.table import Text
-    from mstools.prediction.sources import checked_bundle
-    from mstools.reports import describe
-    from mstools.store.container import kind_of
-    from mstools.store.matrix_file import open_matrix
-    from mstools.store.pipes import seekable
+    from mstools.readers.inputs import Input, files_behind, find_inputs
+    from mstools.readers.places import acquisition
+    from mstools.reports.raw import describe_inputs
 
-    run.check_output([source])
-    with seekable(source) as path:
-        kind = kind_of(path)
-        if kind == "matrix":
-            with open_matrix(path) as matrix:
-                facts = describe.describe_matrix(matrix)
-        elif kind:
-            facts = describe.describe_bundle(checked_bundle(path))
-        else:
-            facts = describe.describe_raw(path, run.workers)
+    if os.path.isdir(acquisition(source)):
+        inputs = find_inputs([source], None, axis_file=axis_file)
+        run.check_output(files_behind(inputs, None, axis_file))
+        facts = describe_inputs(inputs, axis_file, run.workers)
+    else:
+        run.check_output(files_behind([Input(source, source)], None, axis_file))
+        facts = _of_file(run, source, axis_file)
     if as_json:
         return tables.write_json(run, facts)
     keys, values = zip(*_lines(facts), strict=True)
     return tables.write_table(run, {"key": Text.of(keys), "value": Text.of(values)})
+
+
+def _of_file(run: Run, source: str, axis_file: str | None) -> dict[str, Any]:
+    from mstools.prediction.sources import checked_bundle
+    from mstools.readers.inputs import Input
+    from mstools.reports import describe
+    from mstools.reports.raw import describe_inputs
+    from mstools.store.container import kind_of
+    from mstools.store.matrix_file import open_matrix
+    from mstools.store.pipes import input_name, seekable
+
+    with seekable(source) as path:
+        kind = kind_of(path)
+        if kind == "matrix":
+            with open_matrix(path) as matrix:
+                return describe.describe_matrix(matrix)
+        if kind:
+            return describe.describe_bundle(checked_bundle(path))
+        return describe_inputs([Input(input_name(source), str(path))], axis_file, run.workers)
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -48,5 +65,5 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
     for key, value in facts.items():
-        for item in value if key == "history" else [value]:
+        for item in value if key in ("history", "filters", "warnings") else [value]:
             yield key, shown(item) or "none"

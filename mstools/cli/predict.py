@@ -2,7 +2,14 @@
 
 import click
 
-from mstools.cli.shell import PARTLY_FAILED, STDIO, Command, Run
+from mstools.cli.shell import (
+    PARTLY_FAILED,
+    STDIO,
+    Command,
+    Run,
+    axis_file_option,
+    label_from_option,
+)
 
 
 @click.command("ms-predict", cls=Command)
@@ -14,6 +21,8 @@ from mstools.cli.shell import PARTLY_FAILED, STDIO, Command, Run
     type=click.Path(readable=False),
     help="Sample sheet that gives labels and groups. With no PATH it lists the inputs.",
 )
+@label_from_option
+@axis_file_option
 @click.option(
     "--per",
     type=click.Choice(["spectrum", "file", "group"]),
@@ -30,6 +39,8 @@ def command(
     model: str,
     paths: tuple[str, ...],
     samples: str | None,
+    label_from: str | None,
+    axis_file: str | None,
     per: str,
     unrelated_groups: bool,
 ) -> int:
@@ -37,6 +48,8 @@ def command(
     paths = paths or (() if samples else (STDIO,))
     if model == STDIO and STDIO in paths:
         raise click.UsageError("the model comes from standard input, so name the files to classify")
+
+    from itertools import chain
 
     from mstools.cli.tables import write_table
     from mstools.core.errors import MsError
@@ -46,9 +59,10 @@ def command(
     from mstools.readers.inputs import files_behind
 
     bundle = load_bundle(model)
-    matrices, inputs = sorted_out(paths, samples)
-    run.check_output([model, *matrices, *files_behind(inputs, samples)])
-    predictor, tables, failed = Predictor(bundle, unrelated_groups), [], False
+    axis_file = axis_file or bundle.recipe.binning.axis_file
+    matrices, inputs = sorted_out(paths, samples, label_from, axis_file)
+    run.check_output(chain([model], matrices, files_behind(inputs, samples, axis_file)))
+    predictor, tables, failed = Predictor(bundle, unrelated_groups, axis_file), [], False
     for result in predictor.of_sources(matrices, inputs, run.workers):
         if isinstance(result, MsError):
             run.say(result)

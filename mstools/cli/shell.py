@@ -5,7 +5,7 @@ import os
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
@@ -52,7 +52,7 @@ class Run:
     def say(self, message: object) -> None:
         click.echo(f"{self.name}: {printable(str(message))}", err=True)
 
-    def check_output(self, inputs: Sequence[Any], binary: bool = False) -> None:
+    def check_output(self, inputs: Iterable[Any], binary: bool = False) -> None:
         from mstools.store.pipes import check_target
 
         if binary and self.output == STDIO and sys.stdout.isatty():
@@ -201,4 +201,15 @@ def option_help(command: click.Command, ctx: click.Context) -> list[tuple[str, s
 version_option = click.version_option(__version__, message="%(prog)s (mstools) %(version)s")
 input_argument = click.argument(
     "source", metavar="[MATRIX]", default=STDIO, type=click.Path(readable=False)
+)
+label_from_option = click.option(
+    "--label-from",
+    metavar="PATTERN",
+    help="Take labels from the folders below PATH ('folder'), or any columns from a pattern of "
+    "folders such as '{label}/{group}' or of file names such as '{label}_{group}_*'.",
+)
+axis_file_option = click.option(
+    "--axis-file",
+    metavar="NAME",
+    help="Take a table's positions from the file of this name beside it.",
 )

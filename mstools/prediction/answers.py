@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from mstools.binning.accumulate import Binned
+from mstools.binning.annotate import annotated
 from mstools.binning.digests import row_digests
 from mstools.binning.files import FileRows
-from mstools.binning.study import as_matrix, bin_files, spool_folder
+from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
 from mstools.core.blocks import Block
 from mstools.core.bundle import Bundle
@@ -23,18 +24,21 @@ from mstools.models.answers import probabilities
 from mstools.prediction.recipes import starting_point
 from mstools.prediction.seen import grouped_as_in_training, seen
 from mstools.prediction.tables import STATUSES, blanked
+from mstools.readers.columns import KNOWN
 from mstools.readers.inputs import Input
 from mstools.steps.chain import apply_steps
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import seekable
 
 _ROWS_AT_ONCE = 4096
+_REASONS = ["no signal in the model's range", "missing values, and the model has no --impute step"]
 
 
 @record
 class Predictor:
     bundle: Bundle
     unrelated_groups: bool = False
+    axis_file: str | None = None
 
     def of_sources(
         self, matrices: Sequence[str], inputs: Sequence[Input], workers: Workers
@@ -49,27 +53,37 @@ class Predictor:
 
     def of_matrix(self, matrix: Matrix) -> Table:
         rows, start = starting_point(matrix, self.bundle.recipe)
-        obs, signal = grouped_as_in_training(matrix.obs, self.bundle.validation), []
-        grid = self.bundle.recipe.grid
+        obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
+        grid, model = self.bundle.recipe.grid, self.bundle.model
+        signal, gaps = [], []
         if start == 0 and matrix.recipe.grid.count != grid.count:
             # A training spectrum binned over a wider range is still a training spectrum.
             digests = [row_digests(Binned(block, grid.first)) for block in rows.blocks()]
             obs = obs | {"digest": np.concatenate(digests)}
 
         def noting_signal(block: Block) -> Block:
-            signal.append(block.reduce_rows(np.logical_or, bool))
+            signal.append(block.map(lambda x: abs(x) > 0).reduce_rows(np.logical_or, bool))
             return block
 
+        def noting_gaps(block: Block) -> Block:
+            missing = block.map(np.isnan)
+            gaps.append(missing.columns(model.columns).reduce_rows(np.logical_or, bool))
+            return block.map(np.nan_to_num)
+
         features = apply_steps(self.bundle.recipe.steps[start:], rows.map(noting_signal))
-        answers = answer_columns(
-            self.bundle.model.classes, probabilities(self.bundle.model, features)
-        )
+        values = probabilities(model, features.map(noting_gaps) if grid.names else features)
         # After --shrink a row of zeros only means that the chosen features are absent.
         shrunk = any(step.state for step in self.bundle.recipe.steps[:start])
-        empty = ~np.concatenate(signal) & (not shrunk)
-        answers["prediction"] = blanked(text(answers, "prediction"), empty)
-        reason = Text(empty.astype(np.int32) - 1, ["no signal in the model's range"])
-        status: Table = {"status": Text(empty.astype(np.int32), STATUSES), "reason": reason}
+        reasons = np.where(~np.concatenate(signal) & (not shrunk), 0, -1)
+        if gaps:
+            reasons[np.concatenate(gaps)] = 1
+        rejected = reasons >= 0
+        answers = answer_columns(model.classes, values)
+        answers["prediction"] = blanked(text(answers, "prediction"), rejected)
+        status: Table = {
+            "status": Text(rejected.astype(np.int32), STATUSES),
+            "reason": Text(reasons, _REASONS),
+        }
         answers["seen"] = seen(obs, self.bundle.validation, self.unrelated_groups)
         return obs | status | answers
 
@@ -77,17 +91,18 @@ class Predictor:
         self, inputs: Sequence[Input], folder: Path, workers: Workers
     ) -> Iterator[Table | MsError]:
         """Yield tables in the order of the inputs, and each failure before its line."""
-        recipe = replace(self.bundle.recipe, steps=())
+        binning = replace(self.bundle.recipe.binning, axis_file=self.axis_file)
+        recipe = replace(self.bundle.recipe, binning=binning, steps=())
         waiting: list[FileRows] = []
         count = 0
-        for result, item in zip(
-            bin_files(inputs, Job(recipe, folder), workers), inputs, strict=True
-        ):
+        for items, result in bin_files(inputs, Job(recipe, folder), workers):
+            item = items[-1]
             readable = isinstance(result, FileRows) and bool(result.blocks)
             if isinstance(result, FileRows) and readable:
                 waiting.append(result)
                 count += length(result.obs)
             if waiting and (not readable or count >= _ROWS_AT_ONCE or item is inputs[-1]):
+                report_warnings(waiting)
                 yield self.of_matrix(as_matrix(waiting, recipe))
                 waiting, count = [], 0
             if isinstance(result, MsError):
@@ -98,15 +113,11 @@ class Predictor:
 
     def _unanswered(self, item: Input, status: str, reason: str) -> Table:
         """Return a line for the file or, if the sheet has several for it, one for each."""
-        sheet = item.entry.columns if item.entry else {}
-        count = length(sheet) or 1
-        table: Table = {
-            name: Text.repeat(cell, count)
-            for name, cell in (("file", item.name), ("status", status), ("reason", reason))
-        }
+        count = len(item.entry.lines) if item.entry else 1
+        obs = annotated([item], np.zeros(count, int), np.arange(count), {})
+        if item.entry and "spectrum" in item.entry.keys:
+            obs["spectrum"] = item.entry.columns["spectrum"]
+        obs = grouped_as_in_training(obs, self.bundle.validation)
         # A sheet's other columns could pass for answers.
-        sheet = grouped_as_in_training(sheet, self.bundle.validation)
-        table |= {
-            key: sheet[key] for key in sheet.keys() & {"spectrum", "label", "group", "x", "y"}
-        }
-        return table | {"group": text(table, "group").or_else(text(table, "file"))}
+        table = {key: obs[key] for key in KNOWN if key in obs}
+        return table | {"status": Text.repeat(status, count), "reason": Text.repeat(reason, count)}

@@ -18,7 +18,7 @@ def starting_point(matrix: Matrix, recipe: Recipe) -> tuple[Rows, int]:
     for field in fields(Binning):
         mine, wanted = getattr(own.binning, field.name), getattr(recipe.binning, field.name)
         unstated = field.name == "polarity" and None in (mine, wanted) and mine != "both"
-        if mine != wanted and field.name != "range" and not unstated:
+        if mine != wanted and field.name not in ("range", "axis_file") and not unstated:
             option = "--" + field.name.replace("_", "-")
             raise _refusal(f"{option} is {mine}, and the model's is {wanted}")
     for number, step in enumerate(own.steps):

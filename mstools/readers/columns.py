@@ -6,10 +6,10 @@ from mstools.core.errors import MsError
 from mstools.core.table import Column, Table, Text
 
 # Matched in any letter case.
-KNOWN = ("file", "spectrum", "label", "group", "x", "y")
+KNOWN = ("file", "spectrum", "label", "group", "sample", "x", "y")
 NUMERIC = ("spectrum", "x", "y")
 # mstools writes these itself, so a user's column of the same name gets a suffix.
-RESERVED = ("file", "spectrum", "rt", "digest", "fitted_on", "_index", ".")
+RESERVED = ("file", "spectrum", "rt", "digest", "fitted_on", "error_ppm", "_index", ".")
 
 
 def carried(columns: Table, own: tuple[str, ...] = ()) -> Table:

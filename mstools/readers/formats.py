@@ -34,7 +34,6 @@ FORMATS = (
     Format("Renishaw WDF", "wdf", (".wdf",), rb"WDF1"),
     Format("Thermo RAW", "thermo", (".raw",), rb"\x01\xa1F\0i\0n\0n\0i\0g\0a\0n"),
     Format("SPC", "spc", (".spc",), rb".[\x4b\x4c\x4d](?=.{0,510}\0)"),
-    Format("Bruker flex", "flex", markers=("fid",)),
     Format("Bruker timsTOF", "tims", markers=("analysis.tdf", "analysis.tdf_bin")),
     Format("Excel", "text", (".xlsx",), rb"PK\x03\x04"),
     Format(
@@ -57,6 +56,8 @@ FORMATS = (
         markers=("analysis.baf", "analysis.tsf", "analysis.yep"),
         converter=_MSCONVERT,
     ),
+    # Last, because the folders of Bruker's FT-ICR instruments hold a fid too.
+    Format("Bruker flex", "flex", markers=("fid",)),
     TEXT,
 )
 SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes}

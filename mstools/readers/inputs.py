@@ -2,106 +2,122 @@
 
 import logging
 import os
-import re
+import stat
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from dataclasses import replace
 
-from mstools.core.errors import MsError, counted, listing, unreadable
+from mstools.core.errors import MsError, counted, listing
 from mstools.core.record import record
-from mstools.readers.cells import lines_of
-from mstools.readers.formats import FORMATS, SUFFIXES
-from mstools.readers.records import TITLE_LINES, find_header
+from mstools.readers.folders import inputs_in
+from mstools.readers.formats import MARKERS
+from mstools.readers.patterns import cells_from
+from mstools.readers.places import acquisition, real_path
 from mstools.readers.sheet import Entry, read_sheet
-from mstools.readers.streams import read_errors, suffix_of
+from mstools.readers.streams import suffix_of
 
 log = logging.getLogger(__name__)
-_SIDE_FILE = re.compile(r"\.|~\$|(readme|licen[cs]e|notes?)(\.|$)", re.I)
 
 
 @record
 class Input:
     name: str  # as the user wrote it
-    path: Path
+    path: str  # a file, or a vendor's folder
     entry: Entry | None = None
+    cells: dict[str, str] | None = None  # what its path says; the sheet wins over these
 
-    def check_exists(self) -> None:
-        if self.entry and not self.path.exists():
-            raise MsError(
-                f"line {self.entry.lines[0]} lists {self.name}, which is not there",
-                "correct the path, which is relative to the sheet",
-                self.entry.sheet,
-            )
-        if self.path.exists() and not self.path.is_file():
-            raise MsError("not a regular file", "name raw files, not a pipe or a folder")
+    def size(self) -> int:
+        """Return the bytes of its data, having made sure that opening it cannot block."""
+        try:
+            status = os.stat(self.path)
+            if stat.S_ISDIR(status.st_mode):
+                marks = (entry for entry in os.scandir(self.path) if entry.name.lower() in MARKERS)
+                return sum(entry.stat().st_size for entry in marks)
+        except OSError as error:
+            if self.entry and isinstance(error, FileNotFoundError):
+                raise MsError(
+                    f"line {self.entry.lines[0]} lists {self.name}, which is not there",
+                    "correct the path, which is relative to the sheet",
+                    self.entry.sheet,
+                ) from None
+            return 0  # the reader meets it again and reports it
+        if not stat.S_ISREG(status.st_mode):
+            raise MsError("not a regular file", "name raw files, not a pipe", self.name)
+        return status.st_size
 
 
-def find_inputs(paths: Sequence[str], sheet: str | None) -> list[Input]:
-    listed = [Input(entry.name, entry.path, entry) for entry in read_sheet(sheet)] if sheet else []
-    if not paths:
-        return listed
-    by_place = {item.path.resolve(): item for item in listed}
-    found: dict[Path, Input] = {}
+def find_inputs(
+    paths: Sequence[str],
+    sheet: str | None,
+    label_from: str | None = None,
+    axis_file: str | None = None,
+) -> list[Input]:
+    listed = _listed(sheet, axis_file) if sheet else {}
+    found = {} if paths else listed
     for name in paths:
-        for path in _walk(Path(name)) if os.path.isdir(name) else [Path(name)]:
-            place = path.resolve()
-            found.setdefault(place, by_place.get(place) or Input(path.as_posix(), path))
-    unlisted = [item.name for item in found.values() if not item.entry]
-    if sheet and len(unlisted) == len(found):
+        for path in inputs_in(name, axis_file) if os.path.isdir(name) else [acquisition(name)]:
+            if (place := real_path(path)) not in found:
+                found[place] = listed.get(place) or Input(_tidy(path), path)
+    inputs = list(found.values())
+    if sheet:
+        _check_listed(inputs, sheet)
+    if label_from and inputs:
+        root = _root(paths or [os.path.dirname(sheet or "") or "."])
+        cells = cells_from(label_from, [item.path for item in inputs], root)
+        inputs = [replace(item, cells=own) for item, own in zip(inputs, cells, strict=True)]
+    return inputs
+
+
+def _tidy(path: str) -> str:
+    return path.replace(os.sep, "/").removeprefix("./").rstrip("/") or path
+
+
+def _root(paths: Sequence[str]) -> str:
+    """Return the one folder that was named, or the nearest that holds all the paths."""
+    common = os.path.commonpath([os.path.abspath(acquisition(path)) for path in paths])
+    return common if os.path.isdir(common) else os.path.dirname(common)
+
+
+def _listed(sheet: str, axis_file: str | None) -> dict[str, Input]:
+    listed: dict[str, Input] = {}
+    for entry in read_sheet(sheet):
+        for item in _inputs_of(entry, axis_file):
+            first = listed.setdefault(real_path(item.path), item).entry
+            if first and first is not entry:
+                problem = f"lines {first.lines[0]} and {entry.lines[0]} both cover {item.name}"
+                raise MsError(problem, "list the folder or its files, not both", sheet)
+    return listed
+
+
+def _inputs_of(entry: Entry, axis_file: str | None) -> Iterator[Input]:
+    for path in inputs_in(entry.path, axis_file) if os.path.isdir(entry.path) else [entry.path]:
+        inner = "" if path == entry.path else os.path.relpath(path, entry.path)
+        yield Input(_tidy(os.path.join(entry.name, inner)) if inner else entry.name, path, entry)
+
+
+def _check_listed(inputs: list[Input], sheet: str) -> None:
+    unlisted = [item.name for item in inputs if not item.entry]
+    if len(unlisted) == len(inputs):
         raise MsError(
             "it lists none of the inputs", "its paths must be relative to the sheet", sheet
         )
-    if sheet and unlisted:
+    if unlisted:
         count = counted(len(unlisted), "file")
         log.warning(
             f"{sheet} does not list, and so does not label, {count}: {listing(unlisted, 3)}"
         )
-    return list(found.values())
 
 
-def _walk(folder: Path) -> list[Path]:
-    try:
-        files = list(_files(folder, set()))
-    except OSError as error:
-        problem = unreadable(error)
-        raise MsError(problem.problem, problem.remedy, str(error.filename)) from None
-    if not files:
-        formats = ", ".join(format.name for format in FORMATS)
-        raise MsError("the folder holds no spectra", f"mstools reads {formats}", str(folder))
-    return files
-
-
-def _files(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    visited.add(folder.resolve())
-    for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        if path.is_dir():
-            hidden = path.name.startswith((".", "__MACOSX"))
-            if not hidden and path.resolve() not in visited:
-                yield from _files(path, visited)
-        elif (
-            suffix_of(path) in SUFFIXES and not _SIDE_FILE.match(path.name) and not _is_sheet(path)
-        ):
-            yield path
-
-
-def _is_sheet(path: Path) -> bool:
-    """Tell a sample sheet or a table of answers, which have a `file` column and no positions."""
-    if suffix_of(path) not in (".csv", ".tsv", ".txt"):
-        return False
-    try:
-        with read_errors():
-            lines = list(islice(lines_of(path), TITLE_LINES))
-        found = find_header(lines, "file")
-    except MsError:
-        return False
-    if not found:
-        return False
-    names = lines[found[0]].lower()
-    return bool(re.search(r"\b(label|group)\b", names)) and not re.search(r"\d\d[.,;\t]", names)
-
-
-def files_behind(inputs: Sequence[Input], sheet: str | None) -> list[Path]:
-    """Return every file that reading may open, so that none is taken as the output."""
-    paths = [item.path for item in inputs]
-    images = [path.with_suffix(".ibd") for path in paths if suffix_of(path) == ".imzml"]
-    return paths + images + ([Path(sheet)] if sheet else [])
+def files_behind(
+    inputs: Sequence[Input], sheet: str | None, axis_file: str | None = None
+) -> Iterator[str]:
+    """Yield every file that reading may open, so that none is taken as the output."""
+    yield from [sheet] if sheet else []
+    for item in inputs:
+        yield item.path
+        if axis_file:
+            yield os.path.join(os.path.dirname(item.path), axis_file)
+        if os.path.isdir(item.path):
+            yield from (entry.path for entry in os.scandir(item.path))
+        elif suffix_of(item.path) == ".imzml":
+            stem = os.path.splitext(item.path.removesuffix(".gz"))[0]
+            yield from (stem + ".ibd", stem + ".IBD")

@@ -8,7 +8,7 @@ from mstools.core.recipe import Params, State
 from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Text
-from mstools.steps import scaling, selection
+from mstools.steps import gaps, scaling, selection
 
 
 @record
@@ -29,6 +29,7 @@ STEPS = {
     "sqrt": Kind(scaling.square_root),
     "log": Kind(scaling.logarithm),
     "standardize": Kind(scaling.standardize, scaling.fit_standardize, keeps_zeros=False),
+    "impute": Kind(gaps.impute, gaps.fit_impute),
     "abundance": Kind(selection.select, selection.fit_abundance),
     "ttest": Kind(selection.select, selection.fit_ttest),
 }

@@ -9,6 +9,7 @@ from mstools.core.recipe import Step
 from mstools.core.rows import Rows
 from mstools.core.table import Text
 from mstools.steps import kind_of
+from mstools.steps.gaps import without_gaps
 
 
 def apply_steps(steps: Sequence[Step], rows: Rows) -> Rows:
@@ -29,7 +30,8 @@ def fit_steps(steps: Sequence[Step], rows: Rows, labels: Text) -> list[Step]:
     fitted = []
     for step in steps:
         fit = kind_of(step.name).fit
-        fitted.append(replace(step, state=fit(rows, labels, step.params)) if fit else step)
+        whole = rows if step.name == "impute" else without_gaps(rows)
+        fitted.append(replace(step, state=fit(whole, labels, step.params)) if fit else step)
         rows = _applied(fitted[-1], rows)
     return fitted
 

@@ -10,7 +10,8 @@ from mstools.core.table import Text
 
 
 def _divided(block: Block, operation: np.ufunc) -> Block:
-    sizes = block.map(np.abs).reduce_rows(operation)
+    # fmax turns a missing value into zero.
+    sizes = block.map(lambda values: np.fmax(np.abs(values), 0)).reduce_rows(operation)
     sizes[sizes == 0] = 1
     return block.map(lambda values: (values / block.per_value(sizes)).astype(np.float32))
 

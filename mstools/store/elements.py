@@ -56,7 +56,9 @@ def write_strings(parent: h5py.Group, name: str, values: Array | list[str] | ran
     tagged(dataset, "string-array")
 
 
-def write_table(parent: h5py.Group, name: str, table: Table, index: Array | range) -> None:
+def write_table(
+    parent: h5py.Group, name: str, table: Table, index: Array | list[str] | range
+) -> None:
     group = write_group(parent, name, "dataframe")
     group.attrs["_index"] = "_index"
     group.attrs["column-order"] = np.array(list(table), h5py.string_dtype())

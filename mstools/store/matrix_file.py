@@ -7,10 +7,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.rows import Rows
-from mstools.core.table import numbers
+from mstools.core.table import Table, Text, numbers
 from mstools.store import container, elements
 
 KEPT = f"{container.HOME}/kept"
@@ -26,12 +27,23 @@ def write_matrix(path: Path, matrix: Matrix) -> None:
     with container.create(path, "matrix", matrix.obs, records) as file:
         elements.tagged(file, "anndata")
         elements.write_rows(file, "X", matrix.rows)
-        elements.write_table(file, "var", {"position": matrix.positions}, matrix.positions)
+        elements.write_table(file, "var", *_columns(matrix))
         if "x" in matrix.obs and "y" in matrix.obs:
             spatial = np.column_stack([numbers(matrix.obs, "x"), numbers(matrix.obs, "y")])
             elements.write_array(elements.write_group(file, "obsm"), "spatial", spatial)
         if matrix.kept:
             elements.write_rows(file, KEPT, matrix.kept.rows)
+
+
+def _columns(matrix: Matrix) -> tuple[Table, Array | list[str]]:
+    """Return `var` and its index."""
+    grid, var = matrix.recipe.grid, {"position": matrix.positions}
+    if not grid.names:
+        return dict(var), matrix.positions
+    columns = matrix.recipe.columns()
+    names = [grid.names[column] for column in columns.tolist()]
+    measured = {} if grid.times is None else {"mz": matrix.positions, "rt": grid.times[columns]}
+    return {**var, "name": Text.of(names), **measured}, names
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from mstools.models.answers import made_up_features, make_probe, probabilities
 from mstools.models.interface import Problem
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import apply_steps, check_unseen, fit_steps
+from mstools.steps.gaps import without_gaps
 
 log = logging.getLogger(__name__)
 # A fit holds its features as float64, and libraries make a working copy or two.
@@ -102,12 +103,12 @@ def _fit(study: _Study, training: Array) -> _Fit:
     rows, labels = study.rows.subset(training), study.labels[training]
     steps = fit_steps(study.steps, rows, labels)
     model, classes = model_named(study.model), classes_of(labels)
-    features = apply_steps(steps, rows)
+    features = without_gaps(apply_steps(steps, rows))
     # Empty bins would cost memory and time, and crowd out the features that a forest draws.
     columns = filled_columns(features)
     x = features.columns(columns).array(model.dtype)
     if not np.isfinite(ends := np.array([x.min(axis=0), x.max(axis=0)])).all():
-        raise MsError("the matrix holds NaN or infinity", "make it again with ms-bin")
+        raise MsError("the matrix holds infinite values", "make it again with ms-bin")
     if (ends[0] == ends[1]).all():
         raise MsError("all training rows are the same", "check the files and the range")
     made_up = made_up_features(x, study.seed)
@@ -125,7 +126,8 @@ def filled_columns(rows: Rows) -> Array:
 
 
 def _answers(study: _Study, fit: _Fit, scored: Array) -> Array:
-    return probabilities(fit.model, apply_steps(fit.steps, study.rows.subset(scored)))
+    features = apply_steps(fit.steps, study.rows.subset(scored))
+    return probabilities(fit.model, without_gaps(features))
 
 
 def _fits_in_memory(count: int, width: int) -> int:

@@ -14,8 +14,11 @@ class Binned:
     def __init__(
         self, *paths, samples=None, width=None, ppm=None, method=None, keep_going=False, **options
     ):
+        label_from = options.pop("label_from", None)
         grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
-        inputs = find_inputs(list(map(str, paths)), samples and str(samples))
+        inputs = find_inputs(
+            list(map(str, paths)), samples and str(samples), label_from, options.get("axis_file")
+        )
         with spool_folder() as folder:
             request = Request(Binning(**options), grid, method)
             study = bin_study(inputs, request, folder, Workers(), keep_going)

@@ -1,6 +1,8 @@
 """Sample sheets as people save them."""
 
 import openpyxl
+from pathlib import Path
+
 import pytest
 
 from mstools.core.errors import MsError
@@ -27,7 +29,7 @@ SAVED = {
 def contents(path):
     return [
         (
-            entry.path.relative_to(path.parent).as_posix(),
+            Path(entry.path).relative_to(path.parent).as_posix(),
             *(text(entry.columns, name).tolist()[0] for name in ("label", "group", "site")),
         )
         for entry in read_sheet(str(path))

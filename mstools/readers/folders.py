@@ -1,0 +1,121 @@
+"""Finds the inputs in a folder."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from operator import attrgetter
+from pathlib import Path
+
+from mstools.core.errors import MsError, counted, listing, unreadable
+from mstools.readers import marked_by
+from mstools.readers.cells import lines_of
+from mstools.readers.formats import FORMATS
+from mstools.readers.records import TITLE_LINES, find_header
+from mstools.readers.streams import read_errors
+
+log = logging.getLogger(__name__)
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|\$RECYCLE\.BIN$|System Volume Information$")
+_SIDE_FILE = re.compile(r"(readme|licen[cs]e|notes?|log)\.|.*[._-](log|poslog|spotlist)\.", re.I)
+_VENDOR_FOLDERS = (".d", ".raw")
+# Of one measurement in several formats, the first here is read.
+_PREFERRED = {
+    suffix: rank
+    for rank, suffix in enumerate(
+        dict.fromkeys(
+            suffix
+            for format in sorted(FORMATS, key=lambda f: (bool(f.converter), f.module == "mgf"))
+            for suffix in format.suffixes
+        )
+    )
+}
+_SHEET_BYTES = 2048
+
+
+def inputs_in(folder: str, axis_file: str | None = None) -> list[str]:
+    """Return the files and vendors' folders at every depth, in order of name."""
+    search = _Search(axis_file and os.path.basename(axis_file))
+    try:
+        found = list(search.below(folder, os.path.realpath(folder)))
+    except OSError as error:
+        problem = unreadable(error)
+        raise MsError(problem.problem, problem.remedy, str(error.filename)) from None
+    if not found:
+        raise MsError("the folder holds no spectra", "see the formats in man ms-bin", folder)
+    if search.twins:
+        log.warning(
+            f"passing over {counted(len(search.twins), 'input')} with a namesake in another "
+            f"format: {listing(search.twins, 3)}"
+        )
+    return found
+
+
+class _Search:
+    def __init__(self, axis_file: str | None) -> None:
+        self.axis_file = axis_file
+        self.visited: set[str] = set()
+        self.twins: list[str] = []
+
+    def below(self, folder: str, real: str) -> Iterator[str]:
+        self.visited.add(real)
+        entries = sorted(os.scandir(folder), key=attrgetter("name"))
+        if marked_by(entry.name for entry in entries):
+            yield folder
+            return
+        entries = [entry for entry in entries if not _HIDDEN.match(entry.name)]
+        measured = self._measurements(entries)
+        for entry in entries:
+            if entry.name in measured and not measured[entry.name]:
+                self.twins.append(entry.path)
+            elif entry.is_dir():
+                link = entry.is_symlink()
+                inner = os.path.realpath(entry) if link else os.path.join(real, entry.name)
+                if inner not in self.visited:
+                    # A vendor's folder that was copied in part must fail, not vanish.
+                    yield from list(self.below(entry.path, inner)) or [entry.path] * (
+                        entry.name in measured
+                    )
+            elif entry.name in measured:
+                yield entry.path
+
+    def _measurements(self, entries: list[os.DirEntry[str]]) -> dict[str, bool]:
+        """Map names to whether they are read: a run beside its conversion would count twice."""
+        best: dict[str, tuple[int, str]] = {}
+        stems: dict[str, str] = {}
+        for entry in entries:
+            name = entry.name
+            stem, dot, suffix = (name[:-3] if name[-3:].lower() == ".gz" else name).rpartition(".")
+            suffix = dot + suffix.lower()
+            if entry.is_dir():
+                rank = _PREFERRED[".raw"] if suffix in _VENDOR_FOLDERS else None
+            else:
+                rank = _PREFERRED.get(suffix)
+                if rank is None or name == self.axis_file or _SIDE_FILE.match(name):
+                    continue
+                rank = None if _is_sheet(entry.path, suffix) else rank
+            if rank is not None:
+                stems[name] = stem
+                if stem not in best or rank < best[stem][0]:
+                    best[stem] = rank, name
+        return {name: best[stem][1] == name for name, stem in stems.items()}
+
+
+def _is_sheet(path: str, suffix: str) -> bool:
+    """Tell a sample sheet or a table of answers, which have a `file` column and no positions."""
+    if suffix not in (".csv", ".tsv", ".txt", ".xlsx") or not os.path.isfile(path):
+        return False
+    try:
+        with read_errors():
+            if suffix != ".xlsx":
+                with open(path, "rb", buffering=0) as file:
+                    if b"file" not in file.read(_SHEET_BYTES).lower():
+                        return False
+            lines = list(islice(lines_of(Path(path)), TITLE_LINES))
+        found = find_header(lines, "file")
+    except MsError:
+        return False
+    if not found:
+        return False
+    names = lines[found[0]].lower()
+    return bool(re.search(r"\b(label|group)\b", names)) and not re.search(r"\d\d[.,;\t]", names)
