@@ -1,0 +1,44 @@
+"""Files of one spectrum are binned together, and must come out as they do alone."""
+
+import numpy as np
+import pytest
+
+from tests.binning.running import Binned
+from tests.builders import random_scans, write_mzml
+
+
+@pytest.mark.parametrize("options", [{}, {"per": "file"}, {"method": "max"}, {"min_tic": 7000}])
+def test_rows_do_not_depend_on_their_neighbours(tmp_path, options):
+    scans = random_scans(12)
+    for number, scan in enumerate(scans):
+        np.savetxt(tmp_path / f"{number:02}.txt", np.column_stack([scan.mz, scan.intensity]))
+    (tmp_path / "03.txt").write_text("100 1\n101 oops\n102 3\n")
+    (tmp_path / "07.txt").write_text("100 1\n101 1e300\n102 3\n")
+    write_mzml(tmp_path / "05b.mzML", scans[:2])
+    write_mzml(tmp_path / "09b.mzML", scans[9:10])
+    options = {"width": 2, "range": (100, 200), "keep_going": True} | options
+    together = Binned(tmp_path, **options)
+    assert [failure.file[-6:] for failure in together.failures] == ["03.txt", "07.txt"]
+    alone = [Binned(file, **options) for file in dict.fromkeys(together.obs["file"])]
+    assert np.array_equal(together.x, np.concatenate([one.x for one in alone]))
+    for name in ("file", "group", "spectrum", "digest"):
+        assert together.obs[name] == [cell for one in alone for cell in one.obs[name]]
+    strong = [s.intensity.sum() >= options.get("min_tic", 0) for s in scans]
+    texts = [f"{n:02}.txt" for n in range(12) if strong[n] and n not in (3, 7)]
+    assert [file[-6:] for file in together.obs["file"] if file.endswith("txt")] == texts
+
+
+def test_each_file_keeps_its_own_line_of_the_sheet(tmp_path):
+    numbers = np.random.default_rng(0).permutation(300)
+    for number in numbers:
+        (tmp_path / f"{number}.txt").write_text(f"1 {number + 1}\n2 5\n")
+    lines = "".join(f"{n}.txt,c{n % 3},p{n // 2},{n},0\n" for n in numbers[:250])
+    (sheet := tmp_path / "sheet.csv").write_text("file,label,group,x,y\n" + lines)
+    binned = Binned(tmp_path, samples=sheet)
+    assert len(binned.x) == 300
+    for row, *cells in zip(binned.x, *map(binned.obs.get, ("label", "group", "x")), strict=True):
+        n = int(row[0]) - 1
+        if n in numbers[:250]:
+            assert cells == [f"c{n % 3}", f"p{n // 2}", n]
+        else:
+            assert cells[:2] == ["", f"{tmp_path}/{n}.txt"]
