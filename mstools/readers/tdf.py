@@ -128,7 +128,7 @@ def _constants(database: sqlite3.Connection, number: int) -> tuple[float, ...]:
     )
     if (model := int(stored["ModelType"])) not in (1, 2):
         raise MsError(f"mstools cannot apply its mass calibration of type {model}", _CONVERT)
-    count = 5 if model == 1 else 8 + min(int(stored["C7"]), len(stored))
+    count = 5 if model == 1 else 8 + min(abs(int(stored["C7"])), len(stored))
     return tuple(float(stored[name]) for name in (*_CONSTANTS, *(f"C{n}" for n in range(count))))
 
 

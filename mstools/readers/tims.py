@@ -99,19 +99,20 @@ class _Blocks:
 
 
 def _points(blocks: _Blocks, index: tdf.Index, frames: Array) -> Points:
+    filled = frames[frames["NumPeaks"] > 0]
+    # Decoding comes first: it proves the sizes that the index claims.
+    decoded = [blocks.peaks(*at) for at in filled[["TimsId", "NumScans", "NumPeaks"]].tolist()]
+    settings = filled[["AccumulationTime", "MzCalibration", "T1", "T2"]].tolist()
     offsets = offsets_of(frames["NumPeaks"])
     mz, intensities = np.empty((2, offsets[-1]))
-    names = ["TimsId", "NumScans", "NumPeaks", "AccumulationTime", "MzCalibration", "T1", "T2"]
-    for at, frame in zip(offsets[:-1].tolist(), frames[names].tolist(), strict=True):
-        start, scans, peaks, milliseconds, calibration, *temperatures = frame
-        if not peaks:
-            continue
-        samples, counts = blocks.peaks(start, scans, peaks)
-        table, factor = index.calibrations[calibration].table(*temperatures)
+    at = slice(0, 0)
+    for (samples, counts), (milliseconds, number, t1, t2) in zip(decoded, settings, strict=True):
+        table, factor = index.calibrations[number].table(t1, t2)
         if not (samples.min() >= 0 and samples.max() < len(table) and 1e-6 < milliseconds < 1e9):
             raise DamagedError("a frame is damaged")
-        np.multiply(table.take(samples), factor, out=mz[at : at + peaks])
-        np.multiply(counts, 100 / milliseconds, out=intensities[at : at + peaks])
+        at = slice(at.stop, at.stop + len(samples))
+        np.multiply(table.take(samples), factor, out=mz[at])
+        np.multiply(counts, 100 / milliseconds, out=intensities[at])
     # Bruker's library reports whole counts per 100 ms of accumulation.
     intensities += 0.5
     return Points(mz, np.floor(intensities, out=intensities), offsets)

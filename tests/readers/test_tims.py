@@ -152,6 +152,8 @@ def test_compression_type_1_is_refused_by_name(tmp_path):
         (setting("DigitizerNumSamples", 3000), "a frame is damaged"),
         ("UPDATE MzCalibration SET ModelType = 3", "calibration of type 3"),
         ("UPDATE MzCalibration SET C1 = 0", "unusable"),
+        ("UPDATE MzCalibration SET ModelType = 2, C7 = -5", "analysis.tdf is damaged"),
+        ("UPDATE MzCalibration SET ModelType = 2, C7 = 1e12", "analysis.tdf is damaged"),
         ("DELETE FROM MzCalibration", "analysis.tdf is damaged"),
         ("DROP TABLE Frames", "analysis.tdf is damaged"),
         ("UPDATE Frames SET NumPeaks = 1e10", "the limit is"),
