@@ -1,4 +1,4 @@
-"""Small writers of mzML, imzML and ANDI netCDF, with the dialects that real writers have."""
+"""Small writers of the open formats, with the dialects that real writers have."""
 
 import base64
 import gzip
@@ -9,6 +9,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pynumpress
 from scipy.io import netcdf_file
@@ -50,6 +51,7 @@ class Scan:
     pixel: tuple[int, int] | None = None
     id: str | None = None
     axis: tuple[str, str] = MZ
+    filter: str | None = None
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ def _spectrum(number, scan, arrays, groups):
     terms += cv(*POLARITIES[scan.polarity]) if scan.polarity else ""
     terms += cv(*MODES[scan.mode]) if scan.mode else ""
     own = "" if scan.time is None else cv("MS:1000016", "scan start time", scan.time, scan.unit)
+    if scan.filter:
+        own += cv("MS:1000512", "filter string", scan.filter)
     if scan.pixel:
         own += cv("IMS:1000050", "position x", scan.pixel[0])
         own += cv("IMS:1000051", "position y", scan.pixel[1])
@@ -219,11 +223,82 @@ def write_imzml(
     return _save(path, _document(spectra, groups, content), edit)
 
 
-def write_andi(path, scans, dtype="f8", *, scale=None, unlimited=False, edit=None, **attributes):
+def write_mzmlb(path, scans, mz=PLAIN, intensity=PLAIN, *, edit=None, **storage):
+    """Write mzMLb as ProteoWizard lays it out. `storage` goes to h5py."""
+    groups, spectra, held = _Groups(False), [], {"mz": b"", "intensity": b""}
+    packings = {"mz": mz, "intensity": intensity}
+    types = {name: np.dtype("V1" if p.numpress else p.dtype) for name, p in packings.items()}
+    for number, scan in enumerate(scans):
+        arrays = ""
+        for name, kind in (("mz", MZ), ("intensity", INTENSITY)):
+            packed = packings[name].pack(getattr(scan, name))
+            arrays += (
+                f'<binaryDataArray encodedLength="{len(packed)}">\n{packings[name].terms()}'
+                + cv("MS:1002841", "external HDF5 dataset", name)
+                + cv("MS:1002842", "external offset", len(held[name]) // types[name].itemsize)
+                + cv("MS:1002843", "external array length", len(scan.mz))
+                + f"{cv(*kind)}<binary></binary>\n</binaryDataArray>\n"
+            )
+            held[name] += packed
+        spectra.append(_spectrum(number, scan, arrays, groups))
+    text = _save(path, _document(spectra, groups), edit).read_bytes()
+    with h5py.File(path, "w") as file:
+        file.create_dataset("mzML", data=np.frombuffer(text, np.int8), **storage)
+        for name, data in held.items():
+            file.create_dataset(name, data=np.frombuffer(data, types[name]), **storage)
+    return Path(path)
+
+
+def _peaks(scan, bits, deflated, contents):
+    arrays = {"m/z": scan.mz, "int": scan.intensity, "intensity": scan.intensity}
+    for content in contents:
+        columns = [arrays.get(name, np.ones(len(scan.mz))) for name in content.split("-")]
+        packed = np.column_stack(columns).astype(f">f{bits // 8}").tobytes()
+        packed = zlib.compress(packed) if deflated else packed
+        yield (
+            f'<peaks compressionType="{"zlib" if deflated else "none"}" '
+            f'compressedLen="{len(packed) * deflated}" precision="{bits}" byteOrder="network" '
+            f'contentType="{content}">{base64.b64encode(packed).decode()}</peaks>\n'
+        )
+
+
+def write_mzxml(
+    path, scans, bits=64, deflated=False, *, contents=("m/z-int",), nested=False, edit=None
+):
+    """Write mzXML. If `nested`, a scan lies inside the last one of a lower level."""
+    body, levels = "", []
+    for number, scan in enumerate(scans):
+        while levels and not (nested and levels[-1] < scan.level):
+            body += "</scan>\n"
+            levels.pop()
+        levels.append(scan.level)
+        attributes = {
+            "num": number + 1,
+            "centroided": {"centroid": 1, "profile": 0}.get(scan.mode),
+            "msLevel": scan.level,
+            "peaksCount": len(scan.mz),
+            "polarity": scan.polarity,
+            "filterLine": scan.filter,
+            "retentionTime": None if scan.time is None else f"PT{scan.time}S",
+        }
+        stated = (f'{name}="{value}"' for name, value in attributes.items() if value is not None)
+        body += f"<scan {' '.join(stated)}>\n{''.join(_peaks(scan, bits, deflated, contents))}"
+    text = (
+        '<mzXML xmlns="http://sashimi.sourceforge.net/schema_revision/mzXML_3.2">\n'
+        f'<msRun scanCount="{len(scans)}">\n<dataProcessing>\n</dataProcessing>\n{body}'
+        + "</scan>\n" * len(levels)
+        + "</msRun>\n<indexOffset>0</indexOffset>\n</mzXML>\n"
+    )
+    return _save(path, text, edit)
+
+
+def write_andi(
+    path, scans, dtype="f8", *, scale=None, unlimited=False, version=1, edit=None, **attributes
+):
     """Write ANDI-MS. `scale` stores masses as multiples of it; `edit` gets the open file."""
     counts = [len(scan.mz) for scan in scans]
     masses = np.concatenate([scan.mz for scan in scans])
-    with netcdf_file(path, "w") as file:
+    with netcdf_file(path, "w", version=version) as file:
         file.createDimension("point_number", None if unlimited else len(masses))
         file.createDimension("scan_number", len(scans))
 
@@ -261,7 +336,7 @@ def _prefixed(text):
 
 
 def _wrapped(match):
-    return "<binary>\n" + textwrap.fill(match[1], 20).replace("\n", "\r\n  ") + "\n</binary>"
+    return f"{match[1]}\n" + textwrap.fill(match[2], 20).replace("\n", "\r\n  ") + "\n"
 
 
 _DECOY = cv("MS:1000511", "ms level", 2).strip()
@@ -273,7 +348,7 @@ DIALECTS = {
     "comments": replacing(r"(<spectrum [^>]*>|<binary[/>])", rf"<!-- {_DECOY} -->\1"),
     "comment inside a spectrum": replacing(r"(<spectrum [^>]*>)", rf"\1<!-- {_DECOY} -->"),
     "comment in the header": replacing("<run ", "<!-- <spectrumList> </run> --><run "),
-    "wrapped base64": lambda text: re.sub("<binary>([^<]*)</binary>", _wrapped, text),
+    "wrapped base64": lambda text: re.sub("(<binary>|<peaks [^>]*>)([^<]*)", _wrapped, text),
     "one line": replacing("\n", ""),
     "windows line ends": replacing("\n", "\r\n"),
     "attributes on their own lines": replacing(r' (\w+)="', r'\n\t\1 = "'),

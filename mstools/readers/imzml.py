@@ -15,10 +15,12 @@ from mstools.readers import psi_chunks
 from mstools.readers.codecs import Codec
 from mstools.readers.psi import Chunk
 from mstools.readers.psi_terms import PIXEL, Arrays
+from mstools.readers.streams import opened
 
 OFFSET, LENGTH, ENCODED_LENGTH = b"IMS:1000102", b"IMS:1000103", b"IMS:1000104"
 _UUID_TERM = re.compile(rb"<cvParam\b[^<>]*IMS:1000080[^<>]*>")
 _UUID_BYTES = 16
+_SLACK_BYTES = 64  # for the header of a compressed array
 _MIN_PART_BYTES = 1 << 16
 
 
@@ -37,11 +39,12 @@ def parts(path: Path) -> list[psi_chunks.Part]:
 
 
 def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
-    header = psi_chunks.read_header(path)
-    with open(binary_file(path), "rb") as ibd:
-        _check_identity(header.text, ibd.read(_UUID_BYTES))
-        for markup in psi_chunks.chunks(path, header, part):
-            yield from _spectra(Chunk(markup, wanted), ibd)
+    with opened(path) as file:
+        header = psi_chunks.read_header(file)
+        with open(binary_file(path), "rb") as ibd:
+            _check_identity(header.text, ibd.read(_UUID_BYTES))
+            for markup in psi_chunks.chunks(file, header, part):
+                yield from _spectra(Chunk(markup, wanted), ibd)
 
 
 def _check_identity(header: bytes, identity: bytes) -> None:
@@ -83,9 +86,11 @@ class _External:
             for dtype in (plain.dtype, *(("<f4", "<f8") if "f" in plain.dtype else ())):
                 if (sizes == counts * np.dtype(dtype).itemsize).all():
                     return np.frombuffer(b"".join(packed), dtype)
-        arrays = list(map(Codec.decode, codecs, packed, counts.tolist()))
-        if list(map(len, arrays)) != counts.tolist():
-            raise DamagedError("a pixel's array does not have its stated length")
+        arrays = []
+        for codec, array, count in zip(codecs, packed, counts.tolist(), strict=True):
+            arrays.append(codec.decode(array, count))
+            if len(arrays[-1]) != count:
+                raise DamagedError("a pixel's array does not have its stated length")
         return np.concatenate(arrays)
 
 
@@ -117,6 +122,8 @@ def _external(chunk: Chunk, arrays: Arrays, ibd_size: int) -> _External:
     if (offsets + sizes > ibd_size).any():
         raise DamagedError("its .ibd file is cut short")
     check_points(counts.max(initial=0))
+    if (sizes > 16 * counts + _SLACK_BYTES).any():
+        raise DamagedError("a pixel's array does not have its stated length")
     offsets, sizes, counts = np.array([offsets, sizes, counts], np.int64)
     return _External(offsets, sizes, counts, arrays.codecs)
 

@@ -10,11 +10,13 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError
+from mstools.core.table import Text
 
 # Windows of fixed size are read at every tag, so the buffer must go on past the text.
 PADDING = 256
 NUMBER_BYTES = 32
 MISSING = -1
+MAX_TAGS = 1 << 22
 _MIN_WINDOW, _MAX_WINDOW = 1 << 13, 1 << 18
 _LAYOUTS = 4
 
@@ -32,11 +34,13 @@ class Markup:
 
     def _openings(self, size: int) -> Iterator[Array]:
         """Find each "<": by comparing whole windows where tags are close, leaping over base64."""
-        end, window = 0, _MIN_WINDOW
+        end, window, count = 0, _MIN_WINDOW, 0
         while (at := self.text.find(b"<", end, size)) >= 0:
             window = _MIN_WINDOW if at - end > _MIN_WINDOW else min(2 * window, _MAX_WINDOW)
             end = min(at + window, size)
-            yield (self._bytes[at:end] == ord("<")).nonzero()[0] + at
+            yield (found := (self._bytes[at:end] == ord("<")).nonzero()[0] + at)
+            if (count := count + len(found)) > MAX_TAGS:
+                raise DamagedError(f"a stretch of its XML is over the limit of {MAX_TAGS:,} tags")
 
     def named(self, name: bytes) -> Array:
         """Return the tags with this name; a closing tag's name starts with a slash."""
@@ -63,16 +67,20 @@ class Markup:
 
     def locate(self, tags: Array, attribute: bytes) -> Array:
         """Return where the attribute's value starts in each tag, or MISSING."""
-        search = re.compile(rb"\s" + attribute + rb"""\s{0,32}=\s{0,32}["']""").search
+        # A pattern that starts with plain text is found several times as fast.
+        search = re.compile(
+            rb"""%b(?<=\s%b)\s{0,32}=\s{0,32}["']""" % (attribute, attribute)
+        ).search
         found = np.full(len(tags), MISSING)
         left, starts, ends = np.arange(len(tags)), self.starts[tags], self.starts[tags + 1]
         # A writer lays its tags out in few ways, so one tag's offset is tried on all the others.
         for _ in range(_LAYOUTS):
             if not len(left) or not (match := search(self.text, starts[0], ends[0])):
                 break
-            at = np.minimum(starts + (match.start() - starts[0]), ends)
-            size = len(match[0])
-            same = self._holds(at, match[0]) & (at + size < ends)
+            at = np.minimum(starts + (match.start() - 1 - starts[0]), ends)
+            size = len(match[0]) + 1
+            expected = bytes(self.text[match.start() - 1 : match.end()])
+            same = self._holds(at, expected) & (at + size < ends)
             found[left] = np.where(same, at + size, MISSING)
             rest = np.flatnonzero(~same)
             left, starts, ends = left[rest], starts[rest], ends[rest]
@@ -101,6 +109,25 @@ class Markup:
         )
         values[given] = cells
         return values
+
+    def texts(self, tags: Array, attribute: bytes) -> Text:
+        """Return the values as a column, each cut to the length of the padding."""
+        at = np.full(len(tags), MISSING)
+        at[tags != MISSING] = self.locate(tags[tags != MISSING], attribute)
+        windows: Array = np.ndarray(len(self.text) - PADDING + 1, f"V{PADDING}", self.text, 0, (1,))
+        quoted = windows[at[at != MISSING] - 1].tolist()
+        found = Text.of(
+            [each[1 : each.find(each[0], 1)].decode(errors="replace") for each in quoted]
+        )
+        codes = np.full(len(tags), -1, np.int32)
+        codes[at != MISSING] = found.codes
+        return Text(codes, found.names)
+
+    def contents(self, tags: Array) -> list[memoryview]:
+        """Return the text that follows each tag."""
+        text, view = self.text, memoryview(self.text)
+        bounds = zip(self.starts[tags].tolist(), self.starts[tags + 1].tolist(), strict=True)
+        return [view[text.find(b">", start, stop) + 1 or start : stop] for start, stop in bounds]
 
     def numbers(self, tags: Array, attribute: bytes = b"value") -> Array:
         """Return each value as a float; NaN if it is missing or no number."""

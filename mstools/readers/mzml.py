@@ -1,23 +1,17 @@
 """mzML 1.1, plain or gzipped. Scans that are not wanted are never decoded."""
 
-import binascii
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-import pybase64
-
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError
-from mstools.core.spectra import Points, Spectra, Wanted, check_points
-from mstools.core.table import Text
+from mstools.core.spectra import Spectra, Wanted
 from mstools.readers import codecs, psi_chunks
+from mstools.readers.codecs import unbase64
 from mstools.readers.markup import MISSING, Markup, first_within
 from mstools.readers.psi import Chunk
 from mstools.readers.psi_terms import Arrays
-
-_FUNCTION = re.compile(rb"function=(\d+)")
+from mstools.readers.streams import opened
 
 
 def parts(path: Path) -> list[psi_chunks.Part]:
@@ -26,8 +20,9 @@ def parts(path: Path) -> list[psi_chunks.Part]:
 
 def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
     axes = _Axes()
-    for markup in psi_chunks.chunks(path, psi_chunks.read_header(path), part):
-        yield from _spectra(Chunk(markup, wanted), axes)
+    with opened(path) as file:
+        for markup in psi_chunks.chunks(file, psi_chunks.read_header(file), part):
+            yield from _spectra(Chunk(markup, wanted), axes)
 
 
 class _Axes:
@@ -42,14 +37,12 @@ class _Axes:
 
 
 def _spectra(chunk: Chunk, known: _Axes) -> Iterator[Spectra]:
-    _mark_functions(chunk)
-    counts = _counts(chunk)
+    counts = chunk.stated_counts()
     binaries = chunk.markup.named(b"binary")
     mz_texts = _texts(chunk.markup, binaries, chunk.mz)
     intensity_texts = _texts(chunk.markup, binaries, chunk.intensity)
 
-    def decode(at: slice, filled: Array) -> Points:
-        axes, intensities = [], []
+    def arrays(at: slice) -> Iterator[tuple[Array, Array, int]]:
         for count, mz_text, mz_codec, text, codec in zip(
             counts[at].tolist(),
             mz_texts[at],
@@ -58,52 +51,14 @@ def _spectra(chunk: Chunk, known: _Axes) -> Iterator[Spectra]:
             chunk.intensity.codecs[at],
             strict=True,
         ):
-            mz = known.decode(_unbase64(mz_text), mz_codec, count)
-            intensity = codec.decode(_unbase64(text), count)
-            if len(mz) != count or len(intensity) != count:
-                mz, intensity = codecs.paired(mz, intensity, count)
-            axes.append(mz)
-            intensities.append(intensity)
-        return codecs.joined(axes, intensities, filled)
+            mz = known.decode(unbase64(mz_text), mz_codec, count)
+            yield mz, codec.decode(unbase64(text), count), count
 
-    return chunk.batches(counts, decode)
-
-
-def _mark_functions(chunk: Chunk) -> None:
-    """Waters lock-spray scans pass for MS1; only the function in their id tells them apart."""
-    markup, spectra = chunk.markup, chunk.spectra[0]
-    if len(spectra) and b"function=" in markup.between(spectra[0], spectra[0] + 1):
-        matches = map(_FUNCTION.match, markup.values(spectra, b"id").tolist())
-        chunk.scans.columns["function"] = Text.of(m[1].decode() if m else "" for m in matches)
-
-
-def _counts(chunk: Chunk) -> Array:
-    markup = chunk.markup
-    counts = np.nan_to_num(markup.numbers(chunk.chosen_spectra[0], b"defaultArrayLength"))
-    if counts[~chunk.filled].any():
-        raise DamagedError("a spectrum has a length but no arrays")
-    counts = counts[chunk.filled]
-    if len(counts):
-        own = markup.numbers(chunk.mz.elements[0], b"arrayLength")
-        counts = np.where(np.isnan(own), counts, own)
-        check_points(counts.max())
-        check_points(counts.min())
-    return counts.astype(np.int64)
+    return chunk.batches(counts, lambda at, filled: codecs.joined(arrays(at), filled))
 
 
 def _texts(markup: Markup, binaries: Array, arrays: Arrays) -> list[memoryview]:
     found = first_within(binaries, arrays.elements)
     if (found == MISSING).any():
         raise DamagedError("an array has no <binary> element")
-    tags, text, view = binaries[found], markup.text, memoryview(markup.text)
-    bounds = zip(markup.starts[tags].tolist(), markup.starts[tags + 1].tolist(), strict=True)
-    return [view[text.find(b">", start, stop) + 1 or start : stop] for start, stop in bounds]
-
-
-def _unbase64(text: memoryview) -> bytes:
-    try:
-        return pybase64.b64decode(text, validate=True)
-    except binascii.Error:
-        if len(unwrapped := b"".join(bytes(text).split())) < len(text):
-            return _unbase64(memoryview(unwrapped))
-        raise DamagedError("an array is not valid base64") from None
+    return markup.contents(binaries[found])

@@ -1,4 +1,4 @@
-"""Cuts an mzML or imzML document into runs of whole spectra. The index is never trusted."""
+"""Cuts an mzML or mzXML document into runs of whole spectra. The index is never trusted."""
 
 import io
 import re
@@ -8,20 +8,38 @@ from pathlib import Path
 
 from mstools.core.errors import DamagedError, MsError
 from mstools.core.record import record
+from mstools.readers.expansion import check_expansion
 from mstools.readers.markup import PADDING, Markup
-from mstools.readers.streams import CUT_SHORT, is_gzipped, opened
+from mstools.readers.streams import CUT_SHORT, is_gzipped
 
 CHUNK_BYTES = 1 << 23
 PART_BYTES = 1 << 25
-MAX_ELEMENT_BYTES = 1 << 29
-MAX_HEADER_BYTES = 1 << 26
+MAX_ELEMENT_BYTES = 1 << 28
+MAX_HEADER_BYTES = 1 << 25
 _STEP_BYTES = 1 << 16
-_COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
+_COMMENT = re.compile(rb"<!--[^-]*+(?:-(?!->)[^-]*+)*+(?:-->)?")
+_TOO_LONG = f"one spectrum is over the limit of {MAX_ELEMENT_BYTES >> 20} MB"
 _NO_SPECTRA = "it holds no spectra", "export spectra, not only chromatograms"
 
 
 @record
+class Grammar:
+    """The names that give a document its shape."""
+
+    spectrum: bytes
+    container: bytes  # the element that the spectra lie in
+    roots: tuple[bytes, ...]  # outermost first
+    too_late: tuple[bytes, ...]  # tags that no spectrum can follow
+
+
+MZML = Grammar(
+    b"spectrum", b"spectrumList", (b"indexedmzML", b"mzML"), (b"/run", b"chromatogramList")
+)
+
+
+@record
 class Header:
+    grammar: Grammar
     text: bytes  # all before the first spectrum, without comments or namespace prefix
     size: int  # of that stretch in the file
     prefix: bytes
@@ -37,8 +55,11 @@ class Part:
 
 
 def cut_into_parts(path: Path, part_bytes: int) -> list[Part]:
-    size = path.stat().st_size
-    if size <= part_bytes // 4 or is_gzipped(path):
+    return [Part()] if is_gzipped(path) else byte_ranges(path.stat().st_size, part_bytes)
+
+
+def byte_ranges(size: int, part_bytes: int) -> list[Part]:
+    if size <= part_bytes // 4:
         return [Part()]
     # Parts shrink towards the end, so that the workers finish together.
     starts = [0]
@@ -47,84 +68,108 @@ def cut_into_parts(path: Path, part_bytes: int) -> list[Part]:
     return [Part(*ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 
 
-def read_header(path: Path) -> Header:
-    text = b""
-    with opened(path) as file:
-        while not (found := re.search(rb"<([\w.-]{1,32}:)?spectrumList\b[^<>]*>", text)):
-            more = file.read(max(len(text), _STEP_BYTES // 4))
-            if re.search(rb"[<:]chromatogramList\b|[/:]run>", text):
-                raise MsError(*_NO_SPECTRA)
-            if not more or len(text) > MAX_HEADER_BYTES:
-                raise DamagedError("no list of spectra was found" if more else CUT_SHORT)
-            text += more
-    if found[0].endswith(b"/>"):
-        raise MsError(*_NO_SPECTRA)
-    prefix = found[1] or b""
-    text = _plain(text[: found.end()], prefix)
+def read_header(file: io.BufferedReader, grammar: Grammar = MZML) -> Header:
+    text = visible = b""
+    while not (found := _first_tag(visible, grammar.spectrum)):
+        if any(_first_tag(visible, name) for name in grammar.too_late):
+            raise MsError(*_NO_SPECTRA)
+        if len(text) >= MAX_HEADER_BYTES:
+            raise DamagedError(f"its header is over the limit of {MAX_HEADER_BYTES >> 20} MB")
+        if not (more := file.read(max(len(text), _STEP_BYTES // 4))):
+            raise DamagedError(CUT_SHORT)
+        text += more
+        visible = _COMMENT.sub(lambda comment: b" " * len(comment[0]), text)
+    size, prefix = found
+    text = _plain(visible[:size], prefix)
+    if b"<!ENTITY" in text:
+        raise MsError("it defines XML entities, which are never expanded", "convert it again")
     if re.search(rb"""<mzML\b[^<>]*\sversion\s*=\s*["'](0\.|1\.0)""", text):
         raise MsError("this mzML is older than version 1.1", "convert it again with msconvert")
     first, last = (
         text.find(b"<referenceableParamGroup"),
         text.rfind(b"</referenceableParamGroupList"),
     )
-    return Header(text, found.end(), prefix, text[first:last] if 0 <= first < last else b"")
+    return Header(grammar, text, size, prefix, text[first:last] if 0 <= first < last else b"")
 
 
-def chunks(path: Path, header: Header, part: Part) -> Iterator[Markup]:
+def _first_tag(text: bytes, name: bytes) -> tuple[int, bytes] | None:
+    """Return where the first tag of this name starts, and its namespace prefix."""
+    slash, bare = name[: name.startswith(b"/")], name.lstrip(b"/")
+    opening = re.compile(b"<" + slash + rb"([\w.-]{1,32}:)?\Z").search
+    for found in re.finditer(rb"%b(?<=[<:/]%b)[\s/>]" % (bare, bare), text):
+        if tag := opening(text, found.start() - 35, found.start()):
+            return tag.start(), tag[1] or b""
+    return None
+
+
+def chunks(file: io.BufferedReader, header: Header, part: Part) -> Iterator[Markup]:
     """Yield the part's spectra, behind the parameter groups. Each chunk overwrites the last."""
-    closing = b"</" + header.prefix + b"spectrum>"
-    list_end = b"</" + header.prefix + b"spectrumList"
-    with opened(path) as file:
-        start, stop = header.size, sys.maxsize
-        if isinstance(file, io.BufferedReader):
-            # One past the size, so that the last part meets the end of the file.
-            stop = path.stat().st_size + 1
-            if part.start:
-                start = _next_spectrum(file, header, part.start, part.stop or stop)
-                if start < 0:
-                    return
-            if part.stop and (following := _next_spectrum(file, header, part.stop, stop)) >= 0:
-                stop = following
-        file.seek(start)
-        text, base = bytearray(header.groups), len(header.groups)
-        held = base
-        while start < stop:
-            room = max(CHUNK_BYTES, held - base)
-            room = stop - start if stop - start < 1.25 * room else room
-            if len(text) < held + room + PADDING:
-                grown = bytearray(held + room + PADDING + min(room, _STEP_BYTES))
-                grown[:held], text = text[:held], grown
-            count = file.readinto(memoryview(text)[held : held + room])
-            # A download that was left unfinished has whole blocks of zeros.
-            if 0 in text[held : held + count : 509]:
-                raise DamagedError("part of the file is zeros")
-            start, held = start + count, held + count
-            whole = text.rfind(closing, base, held)
-            whole = base if whole < 0 else whole + len(closing)
-            ended = text.find(list_end, whole, held)
-            if ended >= 0 or start == stop:
-                whole = ended if ended >= 0 else held
-            if whole > base:
-                yield _markup(text, whole, header.prefix)
-            if ended >= 0:
-                _check_end(file, bytes(text[ended:held]), header)
+    closing = b"</" + header.prefix + header.grammar.spectrum + b">"
+    list_end = b"</" + header.prefix + header.grammar.container
+    start, stop = header.size, sys.maxsize
+    if plain := isinstance(file, io.BufferedReader):
+        # One past the size, so that the last part meets the end of the file.
+        stop = file.seek(0, io.SEEK_END) + 1
+        if part.start:
+            start = _next_spectrum(file, header, part.start, part.stop or stop)
+            if start < 0:
                 return
-            if not count:
-                raise DamagedError(CUT_SHORT)
+        if part.stop and (following := _next_spectrum(file, header, part.stop, stop)) >= 0:
+            stop = following
+    file.seek(start)
+    text, base = bytearray(header.groups), len(header.groups)
+    held = base
+    while start < stop:
+        room = stop - start if stop - start < 1.25 * CHUNK_BYTES else CHUNK_BYTES
+        if len(text) < held + room + PADDING:
+            if plain and held > CHUNK_BYTES and stop - start > MAX_ELEMENT_BYTES:
+                # Looking ahead is cheaper than holding all that the limit allows.
+                if _find(file, closing, start, start + MAX_ELEMENT_BYTES) < 0:
+                    raise DamagedError(_TOO_LONG)
+                file.seek(start)
+            spare = min(max(room // 128, 3 * (held - base)), MAX_ELEMENT_BYTES - held)
+            grown = bytearray(held + room + PADDING + spare)
+            grown[:held], text = memoryview(text)[:held], grown
+        count = file.readinto(memoryview(text)[held : held + room])
+        check_expansion(file)
+        # A download that was left unfinished has whole blocks of zeros.
+        if 0 in text[held : held + count : 509]:
+            raise DamagedError("part of the file is zeros")
+        # What was searched before holds neither tag, and base64 is passed over at once.
+        fresh = text.find(b"<", max(base, held - PADDING), held + count)
+        start, held = start + count, held + count
+        fresh = held if fresh < 0 else fresh
+        whole = text.rfind(closing, fresh, held)
+        whole = base if whole < 0 else whole + len(closing)
+        ended = text.find(list_end, max(whole, fresh), held)
+        if ended >= 0 or start == stop:
+            whole = ended if ended >= 0 else held
+        if whole > base:
+            yield _markup(text, whole, header.prefix)
+        if ended >= 0:
+            _check_end(file, bytes(text[ended:held]), header)
+            return
+        if not count:
+            raise DamagedError(CUT_SHORT)
+        if whole > base:
             text[base : base + held - whole] = text[whole:held]
-            held -= whole - base
-            if held > MAX_ELEMENT_BYTES:
-                raise DamagedError(
-                    f"one spectrum is over the limit of {MAX_ELEMENT_BYTES >> 20} MB"
-                )
+        held -= whole - base
+        if held >= MAX_ELEMENT_BYTES:
+            raise DamagedError(_TOO_LONG)
 
 
 def _next_spectrum(file: io.BufferedReader, header: Header, start: int, stop: int) -> int:
     """Return where the first spectrum in a byte range starts, or -1."""
-    search = re.compile(b"<" + re.escape(header.prefix) + rb"spectrum\s").search
-    for at in range(max(start, header.size), stop, _STEP_BYTES):
+    opening = b"<" + header.prefix + header.grammar.spectrum
+    return _find(file, opening, max(start, header.size), stop, rb"\s")
+
+
+def _find(file: io.BufferedReader, tag: bytes, start: int, stop: int, then: bytes = b"") -> int:
+    search = re.compile(re.escape(tag) + then).search
+    for at in range(start, stop, _STEP_BYTES):
         file.seek(at)
-        if found := search(file.read(_STEP_BYTES + PADDING)):
+        text = file.read(_STEP_BYTES + PADDING)
+        if b"<" in text and (found := search(text)):
             return at + found.start() if at + found.start() < stop else -1
     return -1
 
@@ -150,7 +195,9 @@ def _check_end(file: io.BufferedReader, tail: bytes, header: Header) -> None:
         here = file.tell()
         file.seek(max(here, file.seek(0, io.SEEK_END) - _STEP_BYTES))
     while more := file.read(CHUNK_BYTES):
-        tail = tail[-_STEP_BYTES:] + more
-    root = b"indexedmzML" if re.search(rb"[<:]indexedmzML\b", header.text) else b"mzML"
+        check_expansion(file)
+        tail = tail[-_STEP_BYTES:] + more[-_STEP_BYTES:]
+    roots = header.grammar.roots
+    root = next((name for name in roots if _first_tag(header.text, name)), roots[-1])
     if not re.search(rb"[/:]" + root + rb"\s*>", tail[-_STEP_BYTES:]):
         raise DamagedError(CUT_SHORT)

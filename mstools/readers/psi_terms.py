@@ -1,7 +1,7 @@
 """The controlled terms that describe scans and arrays in mzML and imzML."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError, MsError
 from mstools.core.record import record
 from mstools.core.spectra import NOT_MS, Mode, Scans
-from mstools.core.table import Table
+from mstools.core.table import Table, Text
 from mstools.readers.codecs import Codec
 from mstools.readers.markup import MISSING, Markup, first_within
 
@@ -17,6 +17,7 @@ Elements = tuple[Array, Array]
 
 MS_LEVEL, MSN_SPECTRUM, SCAN_TIME = b"MS:1000511", b"MS:1000580", b"MS:1000016"
 POSITIVE, NEGATIVE = b"MS:1000130", b"MS:1000129"
+FILTER_STRING = b"MS:1000512"
 CENTROID, PROFILE = b"MS:1000127", b"MS:1000128"
 MZ_ARRAY, INTENSITY_ARRAY = b"MS:1000514", b"MS:1000515"
 PIXEL = {"x": b"IMS:1000050", "y": b"IMS:1000051"}
@@ -53,6 +54,7 @@ COMPRESSIONS = {
 _CODEC_NAME = re.compile(
     rb"compress|zstd|shuffle|encod(ing|ed) ?(and|with|$)|numpress|truncat", re.I
 )
+_FUNCTION = re.compile(r"function=\d+")
 _ID_BYTES = 128
 
 
@@ -153,7 +155,21 @@ def scans_of(terms: Terms, spectra: Elements) -> Scans:
     times = terms.find(SCAN_TIME, spectra)
     if (times != MISSING).any():
         columns["rt"] = _seconds(terms.markup, times)
-    return Scans(levels.astype(np.int8), polarities, columns)
+    return Scans(levels.astype(np.int8), polarities, columns, _filters(terms, spectra))
+
+
+def _filters(terms: Terms, spectra: Elements) -> Text | None:
+    markup, opening = terms.markup, spectra[0]
+    # Waters lock-spray scans pass for MS1; only the function in their id tells them apart.
+    if len(opening) and b"function=" in markup.between(opening[0], opening[0] + 1):
+        matches = map(_FUNCTION.search, markup.texts(opening, b"id").tolist())
+        return Text.of(match[0] if match else "" for match in matches)
+    tags = terms.find(FILTER_STRING, spectra)
+    if tags.max(initial=MISSING) == MISSING:
+        return None
+    if not np.ptp(tags):  # an image states it once, in a parameter group
+        return markup.texts(tags[:1], b"value")[np.zeros(len(tags), np.intp)]
+    return markup.texts(tags, b"value")
 
 
 def _seconds(markup: Markup, tags: Array) -> Array:
@@ -185,8 +201,13 @@ class Arrays:
     codecs: list[Codec]
 
 
-def arrays_of(terms: Terms, spectra: Elements) -> tuple[Array, Arrays, Arrays]:
-    """Return which spectra have arrays, then their m/z arrays and their intensity arrays."""
+def arrays_of(
+    terms: Terms, spectra: Elements, own_codecs: Container[bytes]
+) -> tuple[Array, Arrays, Arrays]:
+    """Return which spectra have arrays, then their m/z arrays and their intensity arrays.
+
+    `own_codecs` are the terms of compression that the caller deals with.
+    """
     opening, closing = terms.markup.elements(b"binaryDataArray")
     first, after = np.searchsorted(opening, spectra[0]), np.searchsorted(opening, spectra[1])
     filled = after > first
@@ -204,14 +225,14 @@ def arrays_of(terms: Terms, spectra: Elements) -> tuple[Array, Arrays, Arrays]:
     pairs = [(opening[arrays], closing[arrays]) for arrays in found]
     return (
         filled,
-        Arrays(pairs[0], _codecs(terms, pairs[0])),
-        Arrays(pairs[1], _codecs(terms, pairs[1])),
+        Arrays(pairs[0], _codecs(terms, pairs[0], own_codecs)),
+        Arrays(pairs[1], _codecs(terms, pairs[1], own_codecs)),
     )
 
 
-def _codecs(terms: Terms, arrays: Elements) -> list[Codec]:
+def _codecs(terms: Terms, arrays: Elements, own_codecs: Container[bytes]) -> list[Codec]:
     for accession, name in terms.unknown_codecs():
-        if terms.has(accession, arrays).any():
+        if accession not in own_codecs and terms.has(accession, arrays).any():
             raise MsError(f"its arrays use '{name}'", "convert it again with zlib compression")
     accessions = [*TYPES, *COMPRESSIONS]
     combinations = terms.which(accessions, arrays).tolist()

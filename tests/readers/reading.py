@@ -6,14 +6,14 @@ import pytest
 from mstools import readers
 from mstools.core.errors import MsError
 from mstools.core.spectra import Wanted
-from mstools.readers import andi, imzml, psi, psi_chunks
+from mstools.readers import andi, imzml, mgf, mzmlb, psi, psi_chunks
 from tests.builders import Scan
 
 
-def read(path, ms_level=None, polarity=None):
+def read(path, ms_level=None, polarity=None, **choices):
     scans = []
-    for spectra in readers.read_whole(path, Wanted(ms_level, polarity)):
-        columns = spectra.scans.columns
+    for spectra in readers.read_whole(path, Wanted(ms_level, polarity, **choices)):
+        columns, filters = spectra.scans.columns, spectra.scans.filters
         for number, at in enumerate(spectra.chosen):
             scans.append(
                 Scan(
@@ -23,6 +23,7 @@ def read(path, ms_level=None, polarity=None):
                     polarity={1: "+", -1: "-", 0: None}[spectra.scans.polarities[at]],
                     mode=spectra.mode,
                     pixel=(columns["x"][at], columns["y"][at]) if "x" in columns else None,
+                    filter=filters.tolist()[at] or None if filters else None,
                 )
             )
     return scans
@@ -46,6 +47,8 @@ def shrink_sizes(patch, part=600, chunk=300, batch=25):
     """Make a small file take the route of a huge one."""
     patch.setattr(psi_chunks, "PART_BYTES", part)
     patch.setattr(imzml, "_MIN_PART_BYTES", part)
+    patch.setattr(mzmlb, "_MIN_PART_BYTES", part)
+    patch.setattr(mgf, "BLOCK_BYTES", chunk)
     patch.setattr(psi_chunks, "CHUNK_BYTES", chunk)
     patch.setattr(psi, "BATCH_POINTS", batch)
     patch.setattr(andi, "BATCH_POINTS", batch)

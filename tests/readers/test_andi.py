@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.io import netcdf_file
 
+from mstools import readers
+from mstools.readers import netcdf
 from tests.builders import Scan, random_scans, write_andi
 from tests.readers.reading import assert_same_points, read, refusal, shrink_sizes
 
@@ -15,14 +17,51 @@ def path(tmp_path):
     return tmp_path / "run.cdf"
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("unlimited", [False, True])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_scans_need_no_more_than_their_variables(path, monkeypatch, dtype, unlimited):
-    write_andi(path, SCANS, dtype, unlimited=unlimited)
+def test_scans_need_no_more_than_their_variables(path, monkeypatch, dtype, unlimited, version):
+    write_andi(path, SCANS, dtype, unlimited=unlimited, version=version)
     assert_same_points(read(path), SCANS, 1e-7)
     shrink_sizes(monkeypatch)
+    assert len(readers.parts(readers.detect(path), path)) > 2
     assert_same_points(read(path), SCANS, 1e-7)
     assert [scan.time for scan in read(path)] == [0, 1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("recorded", ["", "h", "b", "hd", "bfi", "dhb"])
+def test_the_container_reads_as_in_scipy(path, monkeypatch, version, recorded):
+    monkeypatch.setattr(netcdf, "_STEP_BYTES", 24)
+    rng = np.random.default_rng(0)
+    with netcdf_file(path, "w", version=version) as file:
+        file.title, file.limits = "odd", np.array([1.5, 2.5])
+        file.createDimension("records", None)
+        file.createDimension("five", 5)
+        for kind in "bhifd":
+            file.createVariable(f"fixed_{kind}", kind, ("five",))[:] = rng.integers(99, size=5)
+        for kind in recorded:
+            file.createVariable(kind, kind, ("records",))[:] = rng.integers(99, size=7)
+        if len(recorded) > 2:
+            file.createVariable("grid", "h", ("records", "five"))[:] = np.ones((7, 5))
+    with open(path, "rb") as file, netcdf_file(path, mmap=False) as theirs:
+        attributes, variables = netcdf.read_header(file)
+        assert (attributes["title"].tobytes(), *attributes["limits"]) == (b"odd", 1.5, 2.5)
+        assert variables.keys() == theirs.variables.keys()
+        for name, variable in variables.items():
+            assert variable.shape == theirs.variables[name].shape
+            if name != "grid":
+                assert np.array_equal(variable.read(file, 1, 5), theirs.variables[name][1:5])
+
+
+def test_scans_are_chosen_by_time(path, monkeypatch):
+    shrink_sizes(monkeypatch)
+    assert_same_points(read(write_andi(path, SCANS), rt_range=(2, 5)), SCANS[2:5])
+
+
+def test_a_file_of_both_polarities_says_so_unasked(sh, path):
+    write_andi(path, SCANS, test_ionization_polarity="Positive/Negative")
+    assert "both polarities" in sh("ms-bin run.cdf -o m.h5").stderr
 
 
 def test_a_gzipped_file_reads_alike(path):
@@ -69,6 +108,8 @@ def test_a_chromatogram_is_refused(path):
 
 def test_values_that_were_never_written_are_refused(path):
     write_andi(path, [Scan([100, 101], [1, 9.96921e36])])
+    assert "never written" in refusal(path)
+    write_andi(path, [Scan([100, -2147483647], [1, 2])], "i4")
     assert "never written" in refusal(path)
 
 

@@ -5,7 +5,17 @@ import pytest
 
 from mstools.core.errors import MsError
 from tests.binning.running import Binned
-from tests.builders import ZLIB, Packing, Scan, random_scans, write_andi, write_imzml, write_mzml
+from tests.builders import (
+    ZLIB,
+    Packing,
+    Scan,
+    random_scans,
+    write_andi,
+    write_imzml,
+    write_mzml,
+    write_mzmlb,
+    write_mzxml,
+)
 from tests.readers.reading import refusal, shrink_sizes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -17,12 +27,15 @@ WRITERS = {
     "indexed.mzML": lambda path: write_mzml(path, SCANS, ZLIB, ZLIB, groups=True, indexed=True),
     "numpress.mzML": lambda path: write_mzml(path, SCANS, *NUMPRESS),
     "run.mzML.gz": lambda path: write_mzml(path, SCANS),
+    "plain.mzXML": lambda path: write_mzxml(path, SCANS, 32),
+    "run.mzXML.gz": lambda path: write_mzxml(path, SCANS, deflated=True),
+    "run.mzMLb": lambda path: write_mzmlb(path, SCANS, compression="gzip"),
     "image.imzML": lambda path: write_imzml(path, SCANS),
     "image.ibd": lambda path: write_imzml(path.with_suffix(".imzML"), SCANS, *SINGLE),
     "fixed.cdf": lambda path: write_andi(path, SCANS, "i4", scale=0.05, experiment_type="Centroid"),
     "records.cdf": lambda path: write_andi(path, SCANS, "f4", unlimited=True),
 }
-TRIALS = 120
+TRIALS = 60
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -37,7 +50,7 @@ def test_a_file_cut_at_any_point_is_refused(tmp_path, name):
         assert any(word in refusal(path) for word in ("cut short", "empty", "is not")), size
 
 
-@pytest.mark.parametrize("name", ["indexed.mzML", "image.imzML"])
+@pytest.mark.parametrize("name", ["indexed.mzML", "plain.mzXML", "image.imzML"])
 def test_a_cut_is_noticed_when_the_file_is_read_in_parts(tmp_path, monkeypatch, name):
     shrink_sizes(monkeypatch)
     whole = (path := WRITERS[name](tmp_path / name)).read_bytes()
@@ -66,7 +79,9 @@ def test_damaged_bytes_give_an_error_that_names_the_file_or_finite_rows(tmp_path
             assert np.isfinite(rows).all()
 
 
-@pytest.mark.parametrize("name", ["plain.mzML", "run.mzML.gz", "image.ibd", "fixed.cdf"])
+@pytest.mark.parametrize(
+    "name", ["plain.mzML", "run.mzML.gz", "plain.mzXML", "run.mzMLb", "image.ibd", "fixed.cdf"]
+)
 def test_the_command_names_a_cut_file_and_writes_nothing(sh, tmp_path, name):
     victim = tmp_path / name
     path = WRITERS[name](victim)

@@ -173,6 +173,7 @@ def test_spectra_without_peaks_are_empty(path, packing, edit):
         pytest.param(replacing(r'id="scan=\d+"', 'id="A1 &amp; b>c"'), id="opaque ids"),
         pytest.param(replacing("<scan>", '<scan><userParam name="5 \udcb5l"/>'), id="latin-1"),
         pytest.param(replacing('<cvParam[^>]*MS:100051[45]"[^>]*>', ""), id="unnamed arrays"),
+        pytest.param(replacing("</binary>", "&#13;\n</binary>"), id="escaped line ends"),
     ],
 )
 def test_faults_in_what_is_not_needed_do_no_harm(path, edit):
@@ -215,17 +216,27 @@ def test_unordered_and_repeated_peaks_accumulate(sh, path):
     assert sh.matrix("ms-bin run.mzML --width 1").x.tolist() == [[9, 2, 20]]
 
 
-def test_mixed_waters_functions_are_reported_and_marked(sh, path):
-    scans = [Scan([100.5], [1], id=f"function={n} process=0 scan=1") for n in (1, 1, 3, 1)]
-    write_mzml(path, scans)
-    assert sh.matrix("ms-bin run.mzML").obs["function"] == ["1", "1", "3", "1"]
-    message = sh("ms-bin run.mzML --per file -o m.h5").stderr
-    assert "run.mzML" in message and "scan functions 1, 3" in message
+@pytest.mark.parametrize("start", ["", "merged=1 "])
+def test_waters_scans_are_told_apart_by_their_function(path, start):
+    ids = [f"{start}function={n} process=0 scan=1" for n in (1, 12, 3, 1)]
+    write_mzml(path, [Scan([100.5], [n], id=name) for n, name in enumerate(ids)])
+    assert [scan.filter for scan in read(path)] == [f"function={n}" for n in (1, 12, 3, 1)]
+    assert [scan.intensity[0] for scan in read(path, scan_filter="function=1")] == [0, 3]
 
 
-def test_a_waters_function_that_is_not_read_is_not_reported(sh, path):
-    write_mzml(path, [Scan([100.5], [1], level=n, id=f"function={n} scan=1") for n in (1, 2)])
-    assert sh("ms-bin run.mzML -o m.h5").stderr == ""
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_filter_strings_are_kept(path, dialect):
+    filters = ["FTMS + p ESI Full ms [200.00-2000.00]", None, "ITMS + c SRM " + "[1-2], " * 30]
+    write_mzml(path, [Scan([100], [1], filter=text) for text in filters], edit=DIALECTS[dialect])
+    assert [scan.filter for scan in read(path)] == filters
+    assert [scan.filter for scan in read(path, scan_filter="ftms")] == filters[:1]
+
+
+def test_a_filter_string_may_sit_in_a_parameter_group(path):
+    level = cv("MS:1000511", "ms level", 1)
+    edit = replacing(level, level + cv("MS:1000512", "filter string", "ITMS - p"))
+    write_mzml(path, SCANS, groups=True, edit=edit)
+    assert [scan.filter for scan in read(path)] == ["ITMS - p"] * 6
 
 
 def test_scans_that_are_not_wanted_are_not_decoded(path):
@@ -273,8 +284,9 @@ def test_entities_are_never_expanded(path, tmp_path):
 
         return write_mzml(path, [Scan([100], [1])], edit=edit)
 
-    assert_same_points(read(write("scan=1", "&e12;")), [Scan([100], [1])])
-    assert "base64" in refusal(write(one, "&file;"))
+    assert "never expanded" in refusal(write("scan=1", "&e12;"))
+    assert "never expanded" in refusal(write(one, "&file;"))
+    assert "base64" in refusal(write_mzml(path, [Scan([100], [1])], edit=replacing(one, "&file;")))
 
 
 def test_rounded_single_precision_positions_keep_their_decimals(path):
