@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from mstools.core.record import record
 from mstools.readers.streams import opened
 
 MAX_LINE_BYTES = 1 << 26
+_MOST_VOTERS, _DECISIVE_LEAD = 20_000, 12
 WHITESPACE = " "
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 # Spaces and apostrophes only ever group thousands; a point or a comma may do either job.
@@ -28,6 +30,8 @@ _TO_PYTHON = {
     mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(other + _GROUPING))
     for mark, other in (".,", ",.")
 }
+# MaxQuant lists a protein's every scan in one cell.
+csv.field_size_limit(MAX_LINE_BYTES)
 
 
 def blocks_of(
@@ -114,16 +118,27 @@ class Dialect:
             return None
         return float(cell.translate(_TO_PYTHON[self.decimal]))
 
+    def numbers(self, cells: Iterable[str]) -> list[float]:
+        """Return the values of those cells that are numbers."""
+        return [value for value in map(self.number, cells) if value is not None]
+
 
 def decimal_mark(numbers: Iterable[str], separator: str) -> str:
-    """Tell from cells that only one convention can read; 1,234 alone does not settle it."""
-    doubtful = ""
-    for cell in numbers:
+    """Tell from cells that only one convention can read; 1,234 alone does not settle it.
+
+    They vote, because a name such as 1.1 may stand among decimal commas.
+    """
+    doubtful, votes = "", dict.fromkeys(_PATTERNS, 0)
+    for cell in islice((cell for cell in numbers if "," in cell or "." in cell), _MOST_VOTERS):
         readable = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
         if len(readable) == 1:
-            return readable[0]
-        if readable and "," in cell:
+            votes[readable[0]] += 1
+            if abs(votes["."] - votes[","]) >= _DECISIVE_LEAD:
+                break
+        elif readable and "," in cell:
             doubtful = cell
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
     if doubtful and separator != ";":
         raise MsError(
             f"the comma in '{doubtful}' may mark decimals or thousands",

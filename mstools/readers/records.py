@@ -1,10 +1,11 @@
 """Tables with named columns: sample sheets and tables of predictions."""
 
 import csv
+import io
 from pathlib import Path
 
 from mstools.core.errors import MsError
-from mstools.readers.cells import check_readable, lines_of, split
+from mstools.readers.cells import blocks_of, check_readable, split
 from mstools.readers.streams import read_errors
 
 SEPARATORS = "\t,;|"
@@ -23,8 +24,12 @@ def find_header(lines: list[str], key: str) -> tuple[int, str] | None:
 
 def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]], list[int]]:
     """Return the columns under the header that holds `key`, and each row's line number."""
+    import webencodings  # type: ignore[import-untyped]
+
     with read_errors():
-        lines = list(lines_of(path))
+        content = b"".join(block for _, block in blocks_of(path))
+    # As browsers decode: UTF-8, unless a byte-order mark says UTF-16.
+    lines = io.StringIO(webencodings.decode(content, "utf-8")[0], newline="").readlines()
     if lines and lines[0].startswith("PK\x03\x04"):
         raise MsError("this is a spreadsheet file", "save it as .xlsx or as 'CSV UTF-8'")
     if not lines:
@@ -34,14 +39,20 @@ def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]
         raise MsError(f"no column is named '{key}'", remedy)
     start, separator = found
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    # An unclosed quote would swallow the rest of the file without a word.
-    if sum(line.count('"') for line in lines[start:]) % 2:
-        raise MsError("a quote is never closed", "check its quotes")
+    rows, done = [], start
     try:
-        rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise MsError(f"line {start + reader.line_num}: {error}", "check its quotes") from None
-    (_, header), *rows = (row for row in rows if any(row[1]))
+        for row in reader:
+            own = lines[done : start + reader.line_num]
+            # A stray quote would swallow the lines after it without a word.
+            if len(own) > 1 or (row and row[-1].endswith(("\n", "\r"))):
+                list(csv.reader(own, delimiter=separator, skipinitialspace=True, strict=True))
+            rows.append((done + 1, [cell.strip() for cell in row]))
+            done += len(own)
+    except csv.Error:
+        raise MsError(
+            f"line {done + 1} has a quote that is never closed", "check its quotes"
+        ) from None
+    (_, header), *rows = (row for row in rows if "".join(row[1]).strip("\x1a"))
     rows = [row for row in rows if not (row[1][0].startswith("#") and not any(row[1][1:]))]
     if not rows:
         raise MsError("it has a header but no rows", remedy)

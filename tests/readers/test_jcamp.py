@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mstools import readers
-from mstools.core.errors import MsError
 from mstools.core.spectra import Wanted
 from tests.readers.reading import read, refusal
 

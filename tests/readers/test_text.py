@@ -1,6 +1,8 @@
 """Spectra in text and spreadsheets, as people and instruments save them."""
 
+import datetime
 import gzip
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -242,3 +244,159 @@ def test_an_axis_file_must_fit_in_one_way(tmp_path, values, cause):
     saved(tmp_path, lines([AXIS]), "axis.txt")
     with pytest.raises(MsError, match=cause):
         read(saved(tmp_path, lines(values)), axis_file="axis.txt")
+
+
+def warnings(path):
+    return " ".join(w for spectra in readers.read_whole(path, Wanted()) for w in spectra.warnings)
+
+
+def workbook(tmp_path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for row in rows:
+            sheet.append(list(row))
+    book.save(tmp_path / "t.xlsx")
+    return tmp_path / "t.xlsx"
+
+
+MORE_STYLES = {
+    "sep line": lambda rows: "sep=;\r\n" + lines(rows, ";", comma),
+    "decimal commas and spaces": lambda rows: lines(rows, " ", comma),
+    "margin": lambda rows: "Results,,\n" + lines(["", "", *row] for row in rows),
+    "comments": lambda rows: "# a: 1.5\n" + lines(rows[:4]) + "# paused\n" + lines(rows[4:]),
+    "dos end": lambda rows: lines(rows) + "\x1a",
+    "quoted": lambda rows: lines([f'"{cell}"' for cell in row] for row in rows),
+}
+
+
+@pytest.mark.parametrize("style", MORE_STYLES)
+@pytest.mark.parametrize("table", TABLES)
+def test_every_layout_survives_rarer_habits(tmp_path, table, style):
+    rows, count, columns = TABLES[table]
+    assert read(saved(tmp_path, MORE_STYLES[style](rows))) == (expected(VALUES[:count]), columns)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["mz", "intensity", "charge"], ["Da", "cps", "e"], *([*pair, 1] for pair in PAIRS)],
+        [["Intensity", "Raman shift"], ["a.u.", "cm-1"], *(pair[::-1] for pair in PAIRS)],
+        [["Counts", "Wavenumber (cm-1)"], *(pair[::-1] for pair in PAIRS)],
+        [["m/z", "Rel. Intensity", "S/N"], *([*pair, 3] for pair in PAIRS)],
+        [["charge", "mz", "area"], *([n % 2, *pair] for n, pair in enumerate(PAIRS))],
+        [["m/z", "I", "z"], *([*pair, n % 2] for n, pair in enumerate(PAIRS))],
+        [['"mz"', '"intensity"'], *([f'"{n}"', *pair] for n, pair in enumerate(PAIRS, 1))],
+        [[0, 1], *PAIRS],
+        [["#Acq. time (s)=", 1], ["#Range 1.5=", 2], ["#AxisUnit[1]=", "1/cm"], *PAIRS],
+        [["NPOINTS", 12], ["XYDATA"], *PAIRS, [], ["[Settings]"], *[["Accumulation", 3]] * 20],
+        [["[Data]"], ["X-Axis", "Spec.Data 1"], ["rel. 1/cm", "CCD cts"], *PAIRS],
+        [["Pixel", "Raman Shift", "Raw data #1"], [0, "", 5], *([1 + x, x, y] for x, y in PAIRS)],
+    ],
+)
+@pytest.mark.parametrize("separator", ",\t")
+def test_one_spectrum_under_any_header(tmp_path, rows, separator):
+    path = saved(tmp_path, lines(rows, separator))
+    assert (read(path), warnings(path)) == ((expected(VALUES[:1]), {}), "")
+
+
+def test_a_column_that_is_passed_over_is_named(tmp_path):
+    path = saved(tmp_path, lines([["mz", "signal", "treated"], *([*p, p[1] + 1] for p in PAIRS)]))
+    assert warnings(path) == "'signal' is read, and not 'treated'"
+
+
+@pytest.mark.parametrize("key", ["Sample Name", "sample_id", "patient"])
+def test_stacked_spectra_are_told_apart_by_a_last_column(tmp_path, key):
+    rows = [["mz", "intensity", key], *([*pair, name] for name, *pair in STACKED)]
+    assert read(saved(tmp_path, lines(rows))) == (expected(VALUES), {key: NAMES})
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["Raman shift", *"ABCDEFGHI"],
+        ["cm-1", *map(str, range(101, 110))],
+        ["", *map(str, range(101, 105))],
+        ["m/z", "101", "102", "blank"],
+    ],
+)
+def test_columns_may_be_named_by_letters_or_numbers(tmp_path, header):
+    rows = [header, *(row[: len(header)] for row in COLUMNS[1:])]
+    found = read(saved(tmp_path, lines(rows)))
+    assert found == (expected(VALUES[: len(header) - 1]), {"sample": header[1:]})
+
+
+def test_positions_repeated_beside_each_column_are_no_spectra(tmp_path):
+    rows = [[x, a, x, b] for x, a, b in zip(AXIS, *VALUES[:2], strict=True)]
+    for header in ([], [["X-Axis", "a", "X-Axis", "b"], ["rel. 1/cm", "cts"] * 2]):
+        assert read(saved(tmp_path, lines(header + rows)))[0] == expected(VALUES[:2])
+
+
+@pytest.mark.parametrize("corner", ["m/z", "id", ""])
+@pytest.mark.parametrize("first", [1, 101])
+@pytest.mark.parametrize("name", ["{}", "mz_{}", "{} cm-1"])
+def test_rows_may_be_named_by_numbers(tmp_path, corner, first, name):
+    rows = [[corner, *map(name.format, AXIS)], *([first + n, *row] for n, row in enumerate(VALUES))]
+    assert read(saved(tmp_path, lines(rows)))[0] == expected(VALUES)
+
+
+def test_rows_from_r_and_from_a_volume_map(tmp_path):
+    rows = [[f'"X{x}"' for x in AXIS], *([f'"{n}"', *row] for n, row in enumerate(VALUES, 1))]
+    assert read(saved(tmp_path, lines(rows, " ")))[0] == expected(VALUES)
+    rows = [["", "", "", *AXIS], *([n, 1, 2.5, *row] for n, row in enumerate(VALUES))]
+    spectra, columns = read(saved(tmp_path, lines(rows, "\t")))
+    assert (spectra, columns["z"][0]) == (expected(VALUES), "2.5")
+
+
+def test_decimal_commas_are_found_below_whole_numbers_and_beside_names(tmp_path):
+    whole = lines(([n, 0] for n in range(100, 600)), ";")
+    assert read(saved(tmp_path, whole + "600;1,234\n601;2,5\n"))[0][0][1][-2:] == [1.234, 2.5]
+    assert read(saved(tmp_path, "100\t1,234\n" * 500 + "600\t2,5\n"))[0][0][1][0] == 1.234
+    rows = [["id", *AXIS], *(["1.1", *row] for row in VALUES)]
+    assert read(saved(tmp_path, lines(rows, ";", comma))) == (expected(VALUES), {"id": ["1.1"] * 9})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("mz,intensity\n" + lines([n, 5, 20, 3] for n in range(100, 120)), "more cells than"),
+        (lines([["", 0, 1], *([n, *pair] for n, pair in enumerate(PAIRS))]), "only numbers the"),
+        (lines([["mz", "rt", *NAMES[1:]], *COLUMNS[1:]]), "'rt' is no spectrum"),
+        (lines([[*COLUMNS[0][:-1], "Mean"], *COLUMNS[1:]]), "'Mean' is no spectrum"),
+        (lines([x, y, x + 0.25, y] for x, y in PAIRS), "several columns of positions"),
+        (lines([["", *range(101, 110)], *COLUMNS[1:]]), "name the first column"),
+        (lines([COLUMNS[0], [AXIS[0], *[""] * 8, 1], *COLUMNS[2:]]), "line 2, column 2"),
+        (lines([WIDE[0][:-1], *([*row[:-1], 99] for row in WIDE[1:])]), "one cell fewer"),
+        (lines(PAIRS * 20) + "\0" * 50, "line 241"),
+    ],
+)
+def test_what_would_be_misread_is_refused(tmp_path, content, cause):
+    with pytest.raises(MsError, match=cause):
+        read(saved(tmp_path, content))
+
+
+def test_an_axis_file_beside_a_doubtful_or_headed_table(tmp_path):
+    saved(tmp_path, lines([AXIS]), "axis.txt")
+    assert read(saved(tmp_path, lines([AXIS, *VALUES])), axis_file="axis.txt")[0] == expected(
+        VALUES
+    )
+    with pytest.raises(MsError, match="decimals or part two spectra"):
+        read(saved(tmp_path, lines(VALUES[:1].T, ";", comma)), axis_file="axis.txt")
+
+
+def test_a_workbook_with_numbers_as_text_dates_and_other_sheets(tmp_path):
+    day = datetime.date(2024, 3, 1)
+    rows = [["id", "day", *AXIS], *(["NA", day, *map(str, row)] for row in VALUES)]
+    path = workbook(tmp_path, hidden=PAIRS, cases=rows, controls=PAIRS)
+    assert read(path) == (expected(VALUES), {"id": ["NA"] * 9, "day": ["2024-03-01"] * 9})
+    assert warnings(path) == "only its sheet 'cases' is read, and not controls"
+
+
+def test_a_far_cell_is_noticed_however_it_is_written(tmp_path):
+    source = workbook(tmp_path, a=PAIRS)
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(tmp_path / "far.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'<c r="B12" t="n">', b'<c r="XFD999999">'))
+    with pytest.raises(MsError, match="spans more than"):
+        read(tmp_path / "far.xlsx")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,10 +15,13 @@ from mstools.core.table import Table, Text, distinct, join, take, text
 from mstools.readers.columns import carried
 from mstools.readers.streams import is_gzipped, read_errors, suffix_of
 from mstools.readers.text import body, features
+from mstools.readers.text.axis import axis_of
 from mstools.readers.text.head import read_head
-from mstools.readers.text.layout import Layout, axis_of, find_layout
+from mstools.readers.text.layout import Layout
+from mstools.readers.text.orient import find_layout
 
 PART_BYTES = 1 << 24
+_SAMPLE_KEYS = ("sample", "name", "id", "label", "patient", "subject")
 Part = tuple[int, int | None]
 
 
@@ -30,6 +34,18 @@ def parts(path: Path) -> list[Part]:
 
 
 def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
+    if suffix_of(path) != ".xlsx":
+        return _read(path, part, wanted)
+    from mstools.readers.xlsx import warnings_of
+
+    return _warned(_read(path, part, wanted), warnings_of(path))
+
+
+def _warned(found: Iterator[Spectra], warnings: tuple[str, ...]) -> Iterator[Spectra]:
+    return (replace(spectra, warnings=spectra.warnings + warnings) for spectra in found)
+
+
+def _read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     if part == (0, None) and not wanted.axis_file and (pairs := body.plain_pairs(path)) is not None:
         yield from _stacked(pairs, {})
         return
@@ -47,7 +63,8 @@ def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
             yield from _columns(values, layout)
         else:
             keys: Table = {name: values[:, 2 + at] for at, name in enumerate(layout.keys)}
-            yield from _stacked(values, keys | join([columns for _, columns in pieces]))
+            keys |= join([columns for _, columns in pieces])
+            yield from _warned(_stacked(values, keys), layout.warnings)
 
 
 def _version(path: Path) -> tuple[int, int]:
@@ -105,6 +122,6 @@ def _stacked(values: Array, keys: Table) -> Iterator[Spectra]:
     check_points(lengths.max())
     positions, intensities = np.ascontiguousarray(values[:, :2].T)
     points = Points(positions, intensities, offsets_of(lengths))
-    samples = not {"sample", "name", "id", "label"}.isdisjoint(map(str.lower, columns))
+    samples = any(name.lower().startswith(_SAMPLE_KEYS) for name in columns)
     scans = Scans.plain(len(lengths), columns)
     yield Spectra(scans, np.arange(len(lengths)), points, independent=samples)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +22,18 @@ from mstools.readers.cells import (
     split,
 )
 from mstools.readers.text.head import Line
-from mstools.readers.text.layout import Layout, is_damaged
+from mstools.readers.text.layout import Layout
+from mstools.readers.text.names import SUMMARY, is_damaged, named_pair
 
 Parsed = tuple[Array, list[list[str]]]
 
 _NUMBER = rb"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
-# No header or a usual one, then two plain numbers: most files, known without a look at the rest.
+# At most one line of words, then two plain numbers: most files, known without a look at the rest.
 _PLAIN_START = re.compile(
-    rb"""(?:"?(?:m/?z|mass)"?[\t,; ]"?intensity"?\r?\n)?(?=%b([\t,; ]) ?%b\r?\n)"""
-    % (_NUMBER, _NUMBER),
-    re.I,
+    rb"(?:\xef\xbb\xbf)?(?:([\"#A-Za-z][^\r\n]{0,200})\r?\n)?(?!0.1\s)(?=%b([\t,; ]) ?%b\r?\n)"
+    % (_NUMBER, _NUMBER)
 )
-_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?$", re.I)
+_FOOTER_BYTES = 1 << 14
 _NEWLINE = ord("\n")
 _parser: Any = simdjson.Parser()
 
@@ -42,14 +43,24 @@ def plain_pairs(path: Path) -> Array | None:
     pieces, layout = [], None
     for _, block in blocks_of(path):
         if not layout:
-            if not (start := _PLAIN_START.match(block)):
+            start = _PLAIN_START.match(block)
+            if not (start and (layout := _plain_layout(*start.groups(b"")))):
                 return None
-            layout = Layout("pairs", Dialect(start[1].decode()), Line(0, 0, []), 2, [0, 1])
             block = block[start.end() :]
         if not (parsed := _as_json(block, layout)):
             return None
         pieces.append(parsed[0])
     return np.concatenate(pieces) if len(pieces) > 1 else next(iter(pieces), None)
+
+
+@lru_cache(maxsize=64)
+def _plain_layout(header: bytes, separator: bytes) -> Layout | None:
+    names = [name for name in split(decoded(header), separator.decode()) if name] or [""]
+    if any(map(is_number, names)) or (len(names) > 2 and separator != b" "):
+        return None
+    if named_pair(names) not in (None, [0, 1]):
+        return None
+    return Layout("pairs", Dialect(separator.decode()), Line(0, 0, []), 2, [0, 1])
 
 
 def tables(
@@ -58,6 +69,8 @@ def tables(
     """Yield the numeric and the named columns of the lines that start in a byte range."""
     blocks = blocks_of(path, max(start, layout.first.offset), stop, start > layout.first.offset)
     for offset, block, last in _with_last(blocks):
+        if last and block.endswith(b"\x1a"):  # DOS ends a file so
+            block = block[:-1]
         if last and layout.kind != "rows":
             block = _without_footer(block, layout)
         try:
@@ -67,7 +80,7 @@ def tables(
         except _LineError as error:
             number = _lines_before(path, offset) + error.line + 1
             raise MsError(f"line {number}{error.problem}", error.remedy) from None
-        if last and stop is None and named and named[0] and _SUMMARY.match(named[0][-1]):
+        if last and stop is None and named and named[0] and SUMMARY.match(named[0][-1]):
             raise MsError(f"its last row, '{named[0][-1]}', is no spectrum", "delete that row")
         columns = {name: Text.of(cells) for name, cells in zip(layout.named, named, strict=True)}
         for column in columns.values():
@@ -94,15 +107,19 @@ def _lines_before(path: Path, offset: int) -> int:
 
 
 def _without_footer(block: bytes, layout: Layout) -> bytes:
-    end = len(block)
-    for line in reversed(block[-4096:].splitlines(keepends=True)[len(block) > 4096 :]):
-        cells = split(decoded(line), layout.dialect.separator) or [""]
-        total = _SUMMARY.match(cells[0])
-        if (not total and any(map(is_number, cells[: layout.width]))) or is_damaged(
-            cells, layout.width
-        ):
+    """A footer opens with a total or a line without numbers; settings may then follow."""
+    end = at = len(block)
+    lines = block[-_FOOTER_BYTES:].splitlines(keepends=True)[len(block) > _FOOTER_BYTES :]
+    for line in reversed(lines):
+        cells = split(decoded(line), layout.dialect.separator)[: layout.width] or [""]
+        total = SUMMARY.match(cells[0])
+        numbers = sum(map(is_number, cells))
+        setting = len(cells) <= 2 and cells[0] and not is_number(cells[0])
+        if b"\0" in line or is_damaged(cells, layout.width) or (numbers and not (total or setting)):
             break
-        end -= len(line)
+        at -= len(line)
+        if total or not numbers:
+            end = at
     return block[:end]
 
 
@@ -195,7 +212,7 @@ def _by_cell(block: bytes, layout: Layout) -> Parsed:
     named: list[list[str]] = [[] for _ in layout.named]
     for number, line in enumerate(block.splitlines()):
         cells = split(decoded(line), layout.dialect.separator)
-        if not any(cells):
+        if not any(cells) or (cells[0].startswith("# ") and not any(map(is_number, cells[1:]))):
             continue
         if len(cells) < needed or any(cells[layout.width :]):
             remedy = "if the file was cut short, copy it again; otherwise correct that line"

@@ -1,6 +1,7 @@
 """Feature tables from MaxQuant, MZmine and xcms: a line per feature, a column per sample."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,65 +11,83 @@ from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.core.spectra import Points, Scans, Spectra
 from mstools.core.table import Table, Text
-from mstools.readers.cells import Dialect, check_readable, decimal_mark, lines_of, split
-from mstools.readers.records import SEPARATORS, TITLE_LINES
+from mstools.readers.cells import (
+    SEPARATORS,
+    Dialect,
+    check_readable,
+    decimal_mark,
+    is_number,
+    lines_of,
+    split,
+)
+from mstools.readers.records import TITLE_LINES
 
 _GAPS = {"", "na", "nan", "n/a", "#n/a", "null", "n. def."}
 
 
 @record
 class Program:
-    marks: tuple[set[str], ...]  # the header has one name from each set
+    """Names are patterns in which a point stands for any mark, as R turns all of them to points."""
+
+    marks: tuple[str, ...]  # the header has each
     name: tuple[str, ...]
-    samples: tuple[str, ...]  # patterns of sample columns, in order of preference
+    samples: tuple[str, ...]  # in order of preference
     mz: tuple[str, ...] = ()
     rt: tuple[str, ...] = ()
     rt_seconds: float = 1
     zero_is_gap: bool = True
-    decoys: tuple[str, ...] = ()  # a "+" here marks a line that is no finding
+    decoys: str = "(?!)"  # a "+" here marks a line that is no finding
 
 
-_XCMS_OWN = r"(?:mz|rt)(?:med|min|max)?|npeaks|ms_level|peakidx|name|fold|tstat|pvalue|anova"
-_CAMERA = r"isotopes|adduct|pcgroup|row\.names|feature_?id|id"
+_PROTEINS = ("protein.ids", "majority.protein.ids")
+_DECOYS = "reverse|decoy|(potential.)?contaminant|only.identified.by.site"
+# What xcms, CAMERA and XCMS Online write besides the samples.
+_XCMS_OWN = (
+    r"(?:mz|rt)(?:med|min|max)?|npeaks|ms_level|peakidx|name(?:custom)?|(?:log2)?fold|tstat"
+    r"|[pq]value|anova|metlin|isotopes|adduct|pcgroup|peakgroup|row\.names|feature_?(?:id|idx|group)"
+    r"|id|x|unnamed: 0|updown|maxint|(?:mean|sd)[12]|dataset\d+_(?:mean|sd)|usernotes"
+)
 PROGRAMS = (
+    Program(  # MaxQuant with SILAC, whose plain intensities are sums of the channels
+        marks=("|".join(_PROTEINS), "ratio.h.l", "intensity.h"),
+        name=_PROTEINS,
+        samples=("LFQ.intensity.([LMH][ .].+)", "Intensity.([LMH][ .].+)", "Intensity.([LMH])"),
+        decoys=_DECOYS,
+    ),
     Program(  # MaxQuant's proteinGroups.txt
-        marks=({"protein ids"}, {"majority protein ids", "intensity", "peptides", "reverse"}),
-        name=("protein ids",),
+        marks=("|".join(_PROTEINS), "(lfq.|reporter.)?intensity.*|peptides|reverse"),
+        name=_PROTEINS,
         samples=(
-            r"LFQ intensity (.+)",
-            r"Reporter intensity corrected (\d+ .+)",
-            r"Reporter intensity corrected (\d+)",
-            r"Intensity (.+)",
+            r"LFQ.intensity.(.+)",
+            r"Reporter.intensity.corrected.(\d+[ .].+)",
+            r"Reporter.intensity.corrected.(\d+)",
+            r"Reporter.intensity.(\d+[ .].+)",
+            r"Reporter.intensity.(\d+)",
+            r"Intensity.(.+)",
             r"(Intensity)",
         ),
-        decoys=(
-            "reverse",
-            "decoy",
-            "potential contaminant",
-            "contaminant",
-            "only identified by site",
-        ),
+        decoys=_DECOYS,
     ),
     Program(  # MZmine 2, and the export for GNPS
-        marks=({"row m/z"}, {"row retention time"}),
-        name=("row id",),
-        samples=(r"(.+) Peak area", r"(.+) Peak height"),
-        mz=("row m/z",),
-        rt=("row retention time",),
+        marks=("row.m.z", "row.retention.time"),
+        name=("row.id",),
+        samples=("(.+).Peak.area", "(.+).Peak.height"),
+        mz=("row.m.z",),
+        rt=("row.retention.time",),
         rt_seconds=60,
     ),
     Program(  # MZmine 3 and later
-        marks=({"id"}, {"mz"}, {"mz_range:min", "rt_range:min", "area", "height"}),
+        marks=("m/?z", "rt", "datafile[:.].+"),
         name=("id",),
-        samples=(r"datafile:(.+):area", r"datafile:(.+):height"),
-        mz=("mz",),
+        samples=("datafile.(.+)[:.]area", "datafile.(.+)[:.]height"),
+        mz=("m/?z",),
         rt=("rt",),
         rt_seconds=60,
     ),
     Program(  # xcms
-        marks=({"mz", "mzmed"}, {"rt", "rtmed"}, {"mzmed", "mzmin", "npeaks"}),
-        name=("name", "feature_id", "featureid", "row.names", "id", ""),
-        samples=(rf"(?!(?:{_XCMS_OWN}|{_CAMERA})$)(.+)",),
+        marks=("mz|mzmed", "rt|rtmed", "mzmed|mzmin|npeaks"),
+        name=("name", "feature_?id", "row.names", "id", "x", "unnamed: 0", ""),
+        samples=(f"(?!(?:{_XCMS_OWN})$)(.+)",),
         mz=("mzmed", "mz"),
         rt=("rtmed", "rt"),
         zero_is_gap=False,
@@ -79,100 +98,128 @@ Found = tuple[Program, int, str]
 
 def recognised(path: Path) -> Found | None:
     """Return the program, the header's line and the separator."""
-    for number, line in zip(range(TITLE_LINES), lines_of(path), strict=False):
-        if re.search(r"m/?z|protein", line := line.lower()):
-            for separator in SEPARATORS + " ":
-                names = set(split(line, separator))
+    for number, line in enumerate(islice(lines_of(path), TITLE_LINES)):
+        if re.search(r"protein.ids|retention|rt(?:med)?\b", line, re.I):
+            for separator in SEPARATORS:
+                names = split(line, separator)
                 for program in PROGRAMS:
-                    if all(names & marks for marks in program.marks):
+                    if all(_columns(names, mark) for mark in program.marks):
                         return program, number, separator
         if len(line) > 10_000:
             break
     return None
 
 
+def _columns(header: list[str], *patterns: str) -> dict[int, re.Match[str]]:
+    """Return the columns that fit the first pattern that any fits."""
+    for pattern in patterns:
+        matches = enumerate(map(re.compile(pattern, re.I).fullmatch, header))
+        if found := {at: match for at, match in matches if match}:
+            return found
+    return {}
+
+
 def read(path: Path, found: Found) -> Spectra:
-    program, start, separator = found
-    numbered = (
-        (n, split(line, separator)) for n, line in enumerate(lines_of(path), 1) if n > start
+    program, _, separator = found
+    header, lines, rows = _findings(path, found)
+    samples = _samples(program, header, rows)
+    name, mz, rt = (
+        next(iter(_columns(header, *patterns)), None)
+        for patterns in (program.name, program.mz, program.rt)
     )
-    (_, header), *rows = ((number, cells) for number, cells in numbered if any(cells))
-    if rows and len(rows[0][1]) == len(header) + 1 and rows[0][1][-1]:
-        header = ["", *header]  # R writes no header over the row names
-    while not header[-1]:
-        header.pop()
-    for number, cells in rows:
-        if len(cells) < len(header) or any(cells[len(header) :]):
-            raise MsError(
-                f"line {number} has {len(cells)} of {len(header)} cells", "export it again"
-            )
-    place = {name.lower(): at for at, name in reversed(list(enumerate(header)))}
-    decoys = [place[name] for name in program.decoys if name in place]
-    rows = [row for row in rows if not any(row[1][at] == "+" for at in decoys)]
-    if not rows:
-        raise MsError("it has a header but no features", "export it again")
+    numeric = [at for at in (mz, rt, *samples) if at is not None]
+    cells = (cells[at] for cells in rows for at in numeric)
+    dialect = Dialect(separator, decimal_mark(cells, separator))
 
-    def column(names: tuple[str, ...]) -> int | None:
-        return next((place[name] for name in names if name in place), None)
-
-    samples = _sample_columns(program, header, [cells for _, cells in rows], place)
-    numeric = [at for at in (column(program.mz), column(program.rt), *samples) if at is not None]
-    dialect = Dialect(
-        separator, decimal_mark((c[at] for _, c in rows for at in numeric), separator)
-    )
-
-    def numbers(at: int | None) -> Array:
-        if at is None:
-            return np.full(len(rows), np.nan)
-        return np.array([_number(cells[at], dialect, number, header[at]) for number, cells in rows])
+    def numbers(at: int) -> Array:
+        return _numbers([cells[at] for cells in rows], dialect, lines, header[at])
 
     values = np.array([numbers(at) for at in samples])
     if program.zero_is_gap:
         values[values == 0] = np.nan
-    named = column(program.name)
-    names = [str(n) if named is None else cells[named] for n, (_, cells) in enumerate(rows, 1)]
+    names = [str(n) if name is None else cells[name] for n, cells in enumerate(rows, 1)]
     check_readable([*names, *samples.values()])
     if "" in names or len(set(names)) < len(names):
         raise MsError("its features do not all have a name of their own", "export it again")
     features: Table = {"name": Text.of(names)}
-    if program.mz:
-        features |= {
-            "mz": numbers(column(program.mz)),
-            "rt": numbers(column(program.rt)) * program.rt_seconds,
-        }
+    if mz is not None and rt is not None:
+        features |= {"mz": numbers(mz), "rt": numbers(rt) * program.rt_seconds}
     scans = Scans.plain(len(values), {"sample": Text.of(samples.values())})
     points = Points.on_axis(np.arange(len(rows), dtype=np.float64), values)
     return Spectra(scans, np.arange(len(values)), points, "centroid", True, features=features)
 
 
-def _sample_columns(
-    program: Program, header: list[str], rows: list[list[str]], place: dict[str, int]
-) -> dict[int, str]:
-    first = 0
-    if "npeaks" in place:
-        # xcms follows npeaks with a count per class; together they are at most npeaks.
-        left, first = [_whole(cells[place["npeaks"]]) for cells in rows], place["npeaks"] + 1
-        while first < len(header):
-            counts = [_whole(cells[first]) for cells in rows]
-            if not all(0 <= count <= most for count, most in zip(counts, left, strict=True)):
-                break
-            left, first = (
-                [most - count for count, most in zip(counts, left, strict=True)],
-                first + 1,
+def _findings(path: Path, found: Found) -> tuple[list[str], list[int], list[list[str]]]:
+    """Return the header, and the numbers and cells of the lines that are no decoys."""
+    program, start, separator = found
+    texts = enumerate(islice(lines_of(path), start, None), start + 1)
+    header = split(next(texts)[1], separator)
+    written = len(header)
+    while not header[-1]:
+        header.pop()
+    decoys, lines = list(_columns(header, program.decoys)), []
+    rows: list[list[str]] = []
+    for number, line in texts:
+        if not any(cells := split(line, separator)):
+            continue
+        if not rows and not decoys and header[0] and len(cells) == written + 1 and cells[-1]:
+            header = ["", *header]  # R writes no header over the row names
+        # Excel may leave out the empty cells that end MaxQuant's lines.
+        needed = max(decoys) + 2 if decoys and line.endswith(("\n", "\r")) else len(header)
+        if len(cells) < min(needed, len(header)) or any(cells[len(header) :]):
+            raise MsError(
+                f"line {number} has {len(cells)} of {len(header)} cells", "export it again"
             )
-    for pattern in program.samples:
-        matches = {at: re.fullmatch(pattern, header[at], re.I) for at in range(first, len(header))}
-        if samples := {at: match[1] for at, match in matches.items() if match}:
-            return samples
-    raise MsError("this feature table has no column of intensities per sample", "export them too")
+        if not any(cells[at] == "+" for at in decoys):
+            lines.append(number)
+            rows.append(cells + [""] * (len(header) - len(cells)))
+    if not rows:
+        raise MsError("it has a header but no features", "export it again")
+    return header, lines, rows
 
 
-def _whole(cell: str) -> int:
-    return int(cell) if cell.isascii() and cell.isdigit() and len(cell) < 9 else -1
+def _samples(program: Program, header: list[str], rows: list[list[str]]) -> dict[int, str]:
+    samples = {at: match[1] for at, match in _columns(header, *program.samples).items()}
+    if program is PROGRAMS[-1]:
+        if _columns(header, "into|maxo"):
+            raise MsError("it lists xcms's peaks before grouping", "export the grouped features")
+        for at in _class_counts(header, rows):
+            samples.pop(at, None)
+        # Any name can be a sample's, so remarks are known by their cells.
+        samples = {at: name for at, name in samples.items() if not _is_remarks(rows, at)}
+    if not samples:
+        raise MsError(
+            "this feature table has no column of intensities per sample", "export them too"
+        )
+    return samples
 
 
-def _number(cell: str, dialect: Dialect, line: int, name: str) -> float:
-    value = dialect.number(cell)
-    if value is None and cell.lower() not in _GAPS:
-        raise MsError(f"line {line}, column '{name}': '{cell[:40]}' is not a number", "correct it")
-    return np.nan if value is None else value
+def _is_remarks(rows: list[list[str]], at: int) -> bool:
+    cells = [cells[at] for cells in rows]
+    return not any(map(is_number, cells)) and any(cell.lower() not in _GAPS for cell in cells)
+
+
+def _class_counts(header: list[str], rows: list[list[str]]) -> range:
+    """xcms follows npeaks with a count for each class; together they are at most npeaks."""
+    for start in _columns(header, "npeaks"):
+        left, stop = _counts(rows, start), start + 1
+        while stop < len(header) and ((left := left - _counts(rows, stop)) >= 0).all():
+            stop += 1
+        return range(start, stop)
+    return range(0)
+
+
+def _counts(rows: list[list[str]], at: int) -> Array:
+    whole = (
+        re.fullmatch(r"[0-9]{1,9}(?=([.,]0)?$)", cells[at].removesuffix(".0")) for cells in rows
+    )
+    return np.array([float(match[0]) if match else np.nan for match in whole])
+
+
+def _numbers(cells: list[str], dialect: Dialect, lines: list[int], name: str) -> Array:
+    known = {cell: dialect.number(cell) for cell in dict.fromkeys(cells)}
+    for cell, value in known.items():
+        if cell.lower() not in _GAPS if value is None else abs(value) == np.inf:
+            where = f"line {lines[cells.index(cell)]}, column '{name}'"
+            raise MsError(f"{where}: '{cell[:40]}' is not a number", "correct it")
+    return np.array([known[cell] for cell in cells], np.float64)
