@@ -11,7 +11,7 @@ ROOT = Path(mstools.__file__).parent
 LAYERS = [
     {"cli"},
     {"reports"},
-    {"training", "prediction", "simulation"},
+    {"training", "prediction", "editing", "simulation"},
     {"evaluation"},
     {"models"},
     {"steps", "binning", "splitting"},

@@ -6,7 +6,20 @@ import click
 
 from mstools.cli.shell import Guarded, version_option
 
-COMMANDS = ("bin", "norm", "select", "split", "train", "predict", "eval", "info", "simulate")
+COMMANDS = (
+    "bin",
+    "norm",
+    "select",
+    "split",
+    "train",
+    "predict",
+    "eval",
+    "info",
+    "label",
+    "cat",
+    "export",
+    "simulate",
+)
 
 
 def command_named(name: str) -> click.Command:

@@ -36,4 +36,4 @@ def fitted_alike(one: Step, other: Step) -> bool:
 
 def ignore_empty_bins(steps: Sequence[Step]) -> bool:
     """Say whether empty bins may be added after these steps as well as before them."""
-    return all(kind.keeps_zeros and not kind.fit for kind in (kind_of(s.name) for s in steps))
+    return all(kind_of(step.name).ignores_empty_bins for step in steps)

@@ -15,7 +15,8 @@ from mstools import __version__
 from mstools.cli.umbrella import COMMANDS
 
 FILTERS = ["ms-norm --tic", "ms-select --top 5", "ms-split", "ms-train"]
-READERS = [*FILTERS, "ms-eval", "ms-info"]
+EDITORS = ["ms-label --set site=A", "ms-cat", "ms-export"]
+READERS = [*FILTERS, *EDITORS, "ms-eval", "ms-info"]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -49,6 +50,13 @@ def test_help_and_version_load_nothing_heavy(sh, name):
         "ms-predict",
         "ms-simulate",
         "ms-info -j 0",
+        "ms-label",
+        "ms-label --on group",
+        "ms-label --keep site",
+        "ms-cat - -",
+        "ms-export -o m.xlsx",
+        "ms-export --format imzml",
+        "ms-export --annotations --fitted",
     ],
 )
 def test_wrong_usage_is_one_line_and_exit_2(sh, line):
@@ -98,6 +106,7 @@ def test_an_input_is_never_the_output(sh, made):
         "ms-norm --tic m.h5 -o m.h5",
         "ms-norm --tic m.h5 -o link.h5",
         "ms-norm --tic -o m.h5 < m.h5",
+        "ms-cat link.h5 -o m.h5",
         "ms-bin --samples study/samples.csv -o study/samples.csv",
         "ms-bin study -o study/sim0-001-1.mzML",
     ):
@@ -111,8 +120,9 @@ def test_a_named_pipe_as_output_is_written_to_and_not_replaced(sh, made):
     assert sh.matrix("cat copy.h5").x.sum(axis=1) == pytest.approx(1)
 
 
-def test_a_closed_pipe_ends_quietly(sh, made):
-    done = sh.run(f"ms-norm --tic {made}/m.h5 | head -c 1 > /dev/null")
+@pytest.mark.parametrize("command", ["ms-norm --tic", "ms-export"])
+def test_a_closed_pipe_ends_quietly(sh, made, command):
+    done = sh.run(f"{command} {made}/m.h5 | head -c 1 > /dev/null")
     assert (done.returncode, done.stderr) == (141, "")
 
 
@@ -129,7 +139,9 @@ def test_a_disk_that_fills_leaves_nothing(sh, made, line, kilobytes):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
-@pytest.mark.parametrize("line", ["ms-norm --tic {}/m.h5", "ms-eval {}/model.h5"])
+@pytest.mark.parametrize(
+    "line", ["ms-norm --tic {}/m.h5", "ms-eval {}/model.h5", "ms-export {}/m.h5"]
+)
 def test_a_full_standard_output_is_reported(sh, made, line):
     assert "no space left" in sh.fails(line.format(made) + " > /dev/full")
 

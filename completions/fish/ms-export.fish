@@ -1,0 +1,11 @@
+# Written by `make generate`; do not edit.
+complete -c ms-export -l format -x -a 'csv tsv imzml' -d 'What to write (default: as the name after -o ends, or else csv)'
+complete -c ms-export -l annotations -d 'Write what describes the rows, and no values'
+complete -c ms-export -l fitted -d 'Write the values that learned steps have shaped'
+complete -c ms-export -s o -l output -r -F -d 'Write to FILE, not standard output'
+complete -c ms-export -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
+complete -c ms-export -l seed -x -d 'Seed for anything random (default: 0)'
+complete -c ms-export -s q -l quiet -d 'Print errors only'
+complete -c ms-export -s v -l verbose -d 'Say what is being done'
+complete -c ms-export -l version -d 'Show the version and exit'
+complete -c ms-export -s h -l help -d 'Show this message and exit'

@@ -1,0 +1,1 @@
+"""Changes to finished matrices: annotating and filtering rows, joining, exporting."""

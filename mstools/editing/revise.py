@@ -1,0 +1,74 @@
+"""Carries a change of rows, labels or groups through to the plan and the learned steps."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from mstools.binning.annotate import check_spelling
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError, counted
+from mstools.core.matrix import Kept, Matrix
+from mstools.core.recipe import Step
+from mstools.core.table import Column, Table, Text, distinct, numbers, text
+from mstools.splitting.groups import joined_by_copies
+from mstools.steps import kind_of
+from mstools.steps.chain import extended
+
+log = logging.getLogger(__name__)
+
+
+def frozen_steps(matrix: Matrix) -> list[Step]:
+    """Return the learned steps whose input --shrink dropped."""
+    return [s for s in matrix.recipe.steps[: matrix.restart().step] if kind_of(s.name).fit]
+
+
+def seen_by_group(obs: Table) -> Table:
+    """Mark the whole group of each `fitted_on` row, so that regrouping frees none of them."""
+    if "fitted_on" not in obs:
+        return obs
+    units = joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
+    return obs | {"fitted_on": np.isin(units, units[numbers(obs, "fitted_on") == 1])}
+
+
+def revised(matrix: Matrix, obs: Table, staying: Array) -> Matrix:
+    """Return the rows marked in `staying`, now described by `obs`."""
+    obs = {name: _without_unused(column) for name, column in obs.items()}
+    check_spelling(obs)
+    if staying.all() and all(_same(text(obs, n), text(matrix.obs, n)) for n in ("label", "group")):
+        return replace(matrix, obs=obs)
+    # These rows are the only record of what was seen, here and in any bundle made from here.
+    if lost := int((matrix.fitted_on() & ~staying).sum()):
+        raise MsError(
+            f"the steps that --shrink froze saw {counted(lost, 'row')} to be dropped, "
+            "and the file must remember them",
+            "drop rows before ms-select --shrink, or take a class's label away with --rename OLD=",
+        )
+    return refitted(matrix, obs, staying)
+
+
+def refitted(matrix: Matrix, obs: Table, staying: Array) -> Matrix:
+    if matrix.plan:
+        log.warning("rows, labels or groups changed, so the plan is dropped; run ms-split again")
+    start = matrix.restart()
+    rows = start.rows.subset(staying)
+    kept = Kept(rows, start.step) if matrix.kept else None
+    if kept:
+        log.info("fitting the learned steps again")
+    return extended(replace(matrix, rows=rows, obs=seen_by_group(obs), kept=kept, plan=None))
+
+
+def _same(one: Text, other: Text) -> bool:
+    return bool(
+        np.array_equal(one.filled, other.filled)
+        and (one.coded_by(other.names) == other.codes).all()
+    )
+
+
+def _without_unused(column: Column) -> Column:
+    """Leave no name of a dropped patient or a renamed class in the file."""
+    if not isinstance(column, Text):
+        return column
+    codes = column.codes[column.filled]
+    names = [column.names[code] for code in codes[distinct(codes)[1]].tolist()]
+    return column if len(names) == len(column.names) else Text(column.coded_by(names), names)
