@@ -22,6 +22,26 @@ class Positive(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         return number
 
 
+class Size(Positive):
+    """A share below 1, or a whole count."""
+
+    def __init__(self, fewest: int = 1) -> None:
+        super().__init__()
+        self.fewest = fewest
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number = super().convert(value, param, ctx)
+        if number >= 1 and not (number.is_integer() and number >= self.fewest):
+            self.fail(
+                f"{value} is neither a share below 1 nor a count of {self.fewest} or more",
+                param,
+                ctx,
+            )
+        return number
+
+
 class Range(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "range"
 

@@ -26,6 +26,7 @@ class Validation:
     plan: Plan | None
     cv: Array  # repeats x rows x classes; NaN where a row was not scored
     test: Array  # test rows x classes, from the final model
+    fold_tests: Array  # folds, as Plan.each_fold orders them, x test rows x classes
 
 
 @record

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.frame import Frame
 from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
@@ -36,11 +37,15 @@ class Matrix:
         """Return the latest rows that no refittable step has shaped."""
         return self.kept or Kept(self.rows, len(self.recipe.steps))
 
+    def restart_frame(self) -> Frame:
+        kept = self.restart()
+        return Frame(kept.rows, self.obs, self.recipe.positions(kept.step), self.recipe.gaps)
+
     def training_rows(self) -> Array:
         """Mark the rows that a final fit may learn from."""
         labelled = self.labels.filled
         usable = labelled if labelled.any() else np.ones_like(labelled)
-        return usable & self.plan.apart_from(self.plan.test) if self.plan else usable
+        return usable & self.plan.given(None) if self.plan else usable
 
     def fitted_on(self) -> Array:
         """Mark the rows that shaped steps which can no longer be refitted."""

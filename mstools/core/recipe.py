@@ -39,11 +39,16 @@ class Binning:
 class Step:
     name: str
     params: Params = field(default_factory=dict)
-    state: State = field(default_factory=dict)  # empty unless the step is learned
+    state: State = field(default_factory=dict)  # what it learned, or worked out from the positions
 
     def same_as(self, other: "Step") -> bool:
         """Say whether both were asked for alike, whatever they then learned."""
         return (self.name, self.params) == (other.name, other.params)
+
+    def positions_after(self, positions: Array) -> Array:
+        if "positions" in self.state:
+            return self.state["positions"]
+        return positions[self.state["columns"]] if "columns" in self.state else positions
 
     def __str__(self) -> str:
         return self.name + "".join(f" {key}={value}" for key, value in self.params.items())
@@ -55,9 +60,23 @@ class Recipe:
     grid: Grid
     steps: tuple[Step, ...] = ()
 
+    @property
+    def gaps(self) -> bool:
+        return self.grid.kind == "features"
+
+    def positions(self, steps: int | None = None) -> Array:
+        """Return the columns' positions after the first so many steps, or after all."""
+        positions = self.grid.centres()
+        for step in self.steps[:steps]:
+            positions = step.positions_after(positions)
+        return positions
+
     def columns(self) -> Array:
-        """Return which of the grid's bins are left after the steps."""
+        """Return the bin of the grid that each column is after the steps, or -1 if it is none."""
         columns = np.arange(self.grid.count)
         for step in self.steps:
-            columns = columns[step.state.get("columns", slice(None))]
+            if "positions" in step.state:
+                columns = np.full(len(step.state["positions"]), -1)
+            else:
+                columns = step.positions_after(columns)
         return columns

@@ -7,8 +7,10 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle, Fitted
 from mstools.core.errors import MsError
+from mstools.core.frame import Frame
 from mstools.core.recipe import Recipe, State
 from mstools.core.rows import Rows
+from mstools.core.table import Table
 from mstools.models import model_named
 from mstools.steps.chain import apply_steps
 
@@ -32,8 +34,10 @@ def made_up_features(x: Array, seed: int) -> Array:
 def make_probe(recipe: Recipe, fitted: Fitted, features: Array) -> State:
     # A sawtooth, which need not be stored.
     bins = (np.arange(recipe.grid.count, dtype=np.float32)[None] % 17) + 1
+    obs: Table = {"spectrum": np.zeros(1, np.int32)}
+    frame = Frame(Rows.of(bins), obs, recipe.grid.centres(), on_reject=lambda rows, error: None)
     return {
-        "after_steps": apply_steps(recipe.steps, Rows.of(bins)).columns(fitted.columns).array(),
+        "after_steps": apply_steps(recipe.steps, frame).rows.columns(fitted.columns).array(),
         "features": features,
         "probabilities": model_named(fitted.name).predict(fitted.state, features),
     }

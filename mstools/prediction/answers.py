@@ -12,9 +12,9 @@ from mstools.binning.digests import row_digests
 from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
-from mstools.core.blocks import Block
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
+from mstools.core.frame import Frame
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.record import record
@@ -22,16 +22,17 @@ from mstools.core.table import Table, Text, length, text
 from mstools.evaluation.predictions import answer_columns
 from mstools.models.answers import probabilities
 from mstools.prediction.recipes import starting_point
+from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
 from mstools.prediction.seen import grouped_as_in_training, seen
 from mstools.prediction.tables import STATUSES, blanked
 from mstools.readers.columns import KNOWN
 from mstools.readers.inputs import Input
+from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import seekable
 
 _ROWS_AT_ONCE = 4096
-_REASONS = ["no signal in the model's range", "missing values, and the model has no --impute step"]
 
 
 @record
@@ -52,40 +53,29 @@ class Predictor:
                 yield from self.of_files(inputs, folder, workers)
 
     def of_matrix(self, matrix: Matrix) -> Table:
-        rows, start = starting_point(matrix, self.bundle.recipe)
+        recipe, model = self.bundle.recipe, self.bundle.model
+        rows, start = starting_point(matrix, recipe)
         obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
-        grid, model = self.bundle.recipe.grid, self.bundle.model
-        signal, gaps = [], []
-        if start == 0 and matrix.recipe.grid.count != grid.count:
+        if start == 0 and matrix.recipe.grid.count != recipe.grid.count:
             # A training spectrum binned over a wider range is still a training spectrum.
-            digests = [row_digests(Binned(block, grid.first)) for block in rows.blocks()]
+            digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]
             obs = obs | {"digest": np.concatenate(digests)}
-
-        def noting_signal(block: Block) -> Block:
-            signal.append(block.map(lambda x: abs(x) > 0).reduce_rows(np.logical_or, bool))
-            return block
-
-        def noting_gaps(block: Block) -> Block:
-            missing = block.map(np.isnan)
-            gaps.append(missing.columns(model.columns).reduce_rows(np.logical_or, bool))
-            return block.map(np.nan_to_num)
-
-        features = apply_steps(self.bundle.recipe.steps[start:], rows.map(noting_signal))
-        values = probabilities(model, features.map(noting_gaps) if grid.names else features)
+        rejections = Rejections(rows.count)
+        frame = Frame(rows, obs, recipe.positions(start), on_reject=rejections.note)
         # After --shrink a row of zeros only means that the chosen features are absent.
-        shrunk = any(step.state for step in self.bundle.recipe.steps[:start])
-        reasons = np.where(~np.concatenate(signal) & (not shrunk), 0, -1)
-        if gaps:
-            reasons[np.concatenate(gaps)] = 1
-        rejected = reasons >= 0
-        answers = answer_columns(model.classes, values)
-        answers["prediction"] = blanked(text(answers, "prediction"), rejected)
-        status: Table = {
-            "status": Text(rejected.astype(np.int32), STATUSES),
-            "reason": Text(reasons, _REASONS),
-        }
+        if not any(kind_of(step.name).fit for step in recipe.steps[:start]):
+            frame = rejecting_empty(frame)
+        for step in recipe.steps[start:]:
+            if recipe.gaps and not kind_of(step.name).gaps:
+                frame = rejecting_gaps(frame)
+            frame = apply_steps([step], frame)
+        frame = rejecting_gaps(frame) if recipe.gaps else frame
+        answers = answer_columns(model.classes, probabilities(model, frame.rows))
+        reasons = rejections.reasons()
+        answers["prediction"] = blanked(text(answers, "prediction"), reasons.filled)
+        status = Text(reasons.filled.astype(np.int32), STATUSES)
         answers["seen"] = seen(obs, self.bundle.validation, self.unrelated_groups)
-        return obs | status | answers
+        return obs | {"status": status, "reason": reasons} | answers
 
     def of_files(
         self, inputs: Sequence[Input], folder: Path, workers: Workers
@@ -94,14 +84,15 @@ class Predictor:
         binning = replace(self.bundle.recipe.binning, axis_file=self.axis_file)
         recipe = replace(self.bundle.recipe, binning=binning, steps=())
         waiting: list[FileRows] = []
-        count = 0
+        count, joint = 0, any(kind_of(step.name).joint for step in self.bundle.recipe.steps)
         for items, result in bin_files(inputs, Job(recipe, folder), workers):
             item = items[-1]
             readable = isinstance(result, FileRows) and bool(result.blocks)
             if isinstance(result, FileRows) and readable:
                 waiting.append(result)
                 count += length(result.obs)
-            if waiting and (not readable or count >= _ROWS_AT_ONCE or item is inputs[-1]):
+            enough = not joint and (not readable or count >= _ROWS_AT_ONCE)
+            if waiting and (enough or item is inputs[-1]):
                 report_warnings(waiting)
                 yield self.of_matrix(as_matrix(waiting, recipe))
                 waiting, count = [], 0

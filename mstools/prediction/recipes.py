@@ -50,7 +50,7 @@ def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, done: int) -> Rows:
     # Once steps have run, bins cannot be cut off; empty ones can be added if no step minds them.
     within = extents[0][0] >= extents[1][0] and extents[0][1] <= extents[1][1]
     kinds = [kind_of(step.name) for step in own.steps[:done]]
-    paddable = within and all(kind.keeps_zeros and not kind.fit for kind in kinds)
+    paddable = within and all(kind.ignores_empty_bins for kind in kinds)
     if not (whole_bins and covered and (not done or paddable or extents[0] == extents[1])):
         raise _refusal("its range is not the model's")
     if extents[0] == extents[1]:

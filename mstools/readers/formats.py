@@ -13,7 +13,7 @@ class Format:
     converter: str = ""
 
 
-_MSCONVERT = "convert it to mzML with ProteoWizard's msconvert"
+MSCONVERT = "convert it to mzML with ProteoWizard's msconvert"
 _HDF5, _OLE = rb"\x89HDF", rb"\xd0\xcf\x11\xe0"
 TEXT = Format(
     "text",
@@ -39,11 +39,11 @@ FORMATS = (
     Format(
         "Shimadzu SPC", "", (".spc",), _OLE, converter="export it as text from its own software"
     ),
-    Format("SCIEX WIFF", "", (".wiff", ".wiff2"), converter=_MSCONVERT),
-    Format("Shimadzu LCD", "", (".lcd",), converter=_MSCONVERT),
+    Format("SCIEX WIFF", "", (".wiff", ".wiff2"), converter=MSCONVERT),
+    Format("Shimadzu LCD", "", (".lcd",), converter=MSCONVERT),
     Format("Excel 97", "", (".xls",), converter="save it as .xlsx or CSV"),
-    Format("Waters MassLynx", "", markers=("_func001.dat", "_header.txt"), converter=_MSCONVERT),
-    Format("Agilent MassHunter", "", markers=("acqdata",), converter=_MSCONVERT),
+    Format("Waters MassLynx", "", markers=("_func001.dat", "_header.txt"), converter=MSCONVERT),
+    Format("Agilent MassHunter", "", markers=("acqdata",), converter=MSCONVERT),
     Format(
         "Agilent ChemStation",
         "",
@@ -54,7 +54,7 @@ FORMATS = (
         "Bruker BAF, TSF or YEP",
         "",
         markers=("analysis.baf", "analysis.tsf", "analysis.yep"),
-        converter=_MSCONVERT,
+        converter=MSCONVERT,
     ),
     # Last, because the folders of Bruker's FT-ICR instruments hold a fid too.
     Format("Bruker flex", "flex", markers=("fid",)),

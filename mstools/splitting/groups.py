@@ -68,3 +68,16 @@ class Strata:
             chosen[random.permutation(members)[:count]] = True
             owed = min(max(owed - count, -0.5), 0.5)
         return chosen
+
+    def drawn(self, count: int, random: np.random.Generator, fill_classes: bool) -> Array:
+        """Mark exactly `count` groups, the classes in proportion and each once if that can be.
+
+        Unless `fill_classes`, a class's last group is taken only when no other is left.
+        """
+        turns = np.full(len(self.counts), np.inf)
+        for members in filter(len, self.members):
+            own = (np.arange(len(members)) + random.random()) / len(members)
+            own[0] -= 1
+            own[-1] += 0 if fill_classes else 3
+            turns[random.permutation(members)] = own
+        return np.isin(np.arange(len(turns)), np.argsort(turns)[:count])

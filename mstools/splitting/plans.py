@@ -1,30 +1,40 @@
 """Makes a plan from the options of ms-split."""
 
 import logging
-from itertools import chain
+from dataclasses import replace
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.matrix import named_groups
-from mstools.core.plan import NOT_SCORED, Plan
+from mstools.core.plan import NOT_SCORED, TRAIN, UNUSED, Plan
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, text
 from mstools.splitting.groups import Strata, joined_by_copies
+from mstools.splitting.holdouts import MORE_GROUPS, drawn, roles, thinned
 
 log = logging.getLogger(__name__)
-_MORE_GROUPS = "each class needs several groups, and 'group' means the patient, not the class"
 
 
 @record
 class Scheme:
+    """A size is a share of the groups or, from 1 up, a count."""
+
     test: float | None = None
     folds: int | None = None
     repeats: int = 1
     leave_one_out: bool = False
     leave_out: str | None = None
     grouped_by: str = "group"
+    validation: float | None = None
+    train: int | None = None
+    thin: float | None = None
+    external: Array | None = None  # the rows that the user made the test set
+
+    @property
+    def monte_carlo(self) -> bool:
+        return self.repeats > 1 and not self.folds
 
 
 def classes_of(labels: Text) -> list[str]:
@@ -82,15 +92,25 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
     classes, labelled = labels.coded_by(names), labels.filled
     random = np.random.default_rng(seed)
     test, words = np.zeros(len(units), bool), []
-    if scheme.test:
-        chosen = Strata.of(units[labelled], classes[labelled]).held_out(scheme.test, random)
-        if not chosen.any():
-            raise MsError("no class has two groups, so none can be held out", _MORE_GROUPS)
-        test[labelled] = chosen[units[labelled]]
-        words.append(f"test set of {counted(int(chosen.sum()), 'group')}")
-    rest = labelled & ~test
+    if scheme.external is not None:
+        test = scheme.external & labelled
+        if not test.any():
+            raise MsError("no labelled row meets --test-where", "check the condition")
+    elif scheme.test and not scheme.monte_carlo:
+        test = drawn("--test", scheme.test, units, classes, labelled, random)
+    if test.any():
+        words.append(f"test set of {counted(len(set(units[test].tolist())), 'group')}")
+    rest = labelled & ~np.isin(units, units[test])
+    if shared := int((labelled & ~test & ~rest).sum()):
+        log.warning(f"leaving out {counted(shared, 'row')} whose group is also in the test set")
     folds, fold_names = np.zeros((0, int(rest.sum()))), []
-    if scheme.folds:
+    if scheme.test and scheme.monte_carlo:
+        size = scheme.test
+        draws = [drawn("--test", size, units, classes, rest, random) for _ in range(scheme.repeats)]
+        folds, fold_names = np.where(np.array(draws)[:, rest], 0, NOT_SCORED), ["1"]
+        held = counted(len(set(units[draws[0]].tolist())), "group")
+        words.append(f"{scheme.repeats} random splits, each holding out {held}")
+    elif scheme.folds:
         folds = _dealt(units[rest], classes[rest], scheme, random)
         fold_names = [str(fold + 1) for fold in range(scheme.folds)]
         repeated = f", {scheme.repeats} repeats" if scheme.repeats > 1 else ""
@@ -102,9 +122,30 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
         words.append(f"each {scheme.leave_out or 'group'} left out ({counted(len(first), 'fold')})")
     assigned = np.full((len(folds), len(units)), NOT_SCORED, np.int32)
     assigned[:, rest] = folds
+    asked = {"validation": scheme.validation, "train": scheme.train, "thin": scheme.thin}
+    words += [f"--{name} {size:g}" for name, size in asked.items() if size]
     plan = Plan("; ".join(words), units, test, assigned, fold_names, scheme.grouped_by)
+    if any(asked.values()):
+        plan = replace(plan, roles=_roles(plan, classes, scheme, random))
     _check_fits(plan, classes, names, scheme)
     return plan
+
+
+def _roles(plan: Plan, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:
+    each = []
+    for repeat in [*range(len(plan.folds)), None]:
+        scored = plan.scored((repeat, 0) if repeat is not None and scheme.monte_carlo else None)
+        rest = (classes >= 0) & plan.apart_from(scored)
+        # The final model of random splits is scored by none of them, and takes all groups.
+        train = None if repeat is None and scheme.monte_carlo else scheme.train
+        own = roles((scheme.validation, train), plan.units, classes, rest, random)
+        if scheme.thin:
+            left = rest & (own == TRAIN)
+            own[left & ~thinned(scheme.thin, plan.units, np.where(left, classes, -1), random)] = (
+                UNUSED
+            )
+        each.append(own)
+    return np.array(each)
 
 
 def _dealt(units: Array, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:
@@ -112,23 +153,21 @@ def _dealt(units: Array, classes: Array, scheme: Scheme, random: np.random.Gener
     if groups < count:
         fewer = f"use --folds {groups} or fewer, or add groups"
         problem = f"{counted(groups, 'group')} cannot fill {count} folds"
-        raise MsError(problem, fewer if groups > len(set(classes.tolist())) else _MORE_GROUPS)
+        raise MsError(problem, fewer if groups > len(set(classes.tolist())) else MORE_GROUPS)
     strata = Strata.of(units, classes)
     return np.array([strata.folds(count, random)[units] for _ in range(scheme.repeats)])
 
 
 def _check_fits(plan: Plan, classes: Array, names: list[str], scheme: Scheme) -> None:
     lacking: set[int] = set()
-    fits = (
-        (plan.folds[r] == fold, f"fold {plan.fold_names[fold]}") for r, fold in plan.each_fold()
-    )
-    for scored, name in chain([(plan.test, "the test set")], fits):
-        left = np.bincount(classes[plan.apart_from(scored) & (classes >= 0)], minlength=len(names))
+    for fold in (None, *plan.each_fold()):
+        left = np.bincount(classes[plan.given(fold) & (classes >= 0)], minlength=len(names))
         if np.count_nonzero(left) < 2:
+            name = f"fold {plan.fold_names[fold[1]]}" if fold else "the test set"
             what = f"only the class '{names[left.argmax()]}'" if left.any() else "nothing"
             spans = f"each group must lie within one {scheme.leave_out}, and each class in several"
             problem = f"holding out the groups of {name} leaves {what} to train on"
-            raise MsError(problem, spans if scheme.leave_out else _MORE_GROUPS)
+            raise MsError(problem, spans if scheme.leave_out else MORE_GROUPS)
         lacking.update(np.flatnonzero(left == 0).tolist())
     if lacking:
         absent = listing(names[code] for code in sorted(lacking))

@@ -1,41 +1,25 @@
-"""Recipe steps. A new step is one function or two, and one line in STEPS."""
+"""Recipe steps. A new step is a Kind in some file here, and one line in STEPS."""
 
-from collections.abc import Callable
+from importlib import import_module
 
-from mstools.core.blocks import Block
 from mstools.core.errors import MsError
-from mstools.core.recipe import Params, State
-from mstools.core.record import record
-from mstools.core.rows import Rows
-from mstools.core.table import Text
-from mstools.steps import gaps, scaling, selection
-
-
-@record
-class Kind:
-    """A step is learned if it has `fit`, which is only ever given training rows.
-
-    `apply` treats each row on its own. A state with `columns` keeps only those columns.
-    """
-
-    apply: Callable[[Block, State], Block]
-    fit: Callable[[Rows, Text, Params], State] | None = None
-    keeps_zeros: bool = True  # if not, `apply` is given dense blocks
-
+from mstools.steps.interface import Kind
 
 STEPS = {
-    "tic": Kind(scaling.tic),
-    "max": Kind(scaling.maximum),
-    "sqrt": Kind(scaling.square_root),
-    "log": Kind(scaling.logarithm),
-    "standardize": Kind(scaling.standardize, scaling.fit_standardize, keeps_zeros=False),
-    "impute": Kind(gaps.impute, gaps.fit_impute),
-    "abundance": Kind(selection.select, selection.fit_abundance),
-    "ttest": Kind(selection.select, selection.fit_ttest),
+    "tic": "scaling.TIC",
+    "max": "scaling.MAX",
+    "sqrt": "scaling.SQRT",
+    "log": "scaling.LOG",
+    "standardize": "scaling.STANDARDIZE",
+    "impute": "gaps.IMPUTE",
+    "abundance": "selection.ABUNDANCE",
+    "ttest": "selection.TTEST",
 }
 
 
 def kind_of(name: str) -> Kind:
     if name not in STEPS:
         raise MsError(f"the step '{name}' is unknown to this version", "upgrade mstools")
-    return STEPS[name]
+    module, attribute = STEPS[name].split(".")
+    kind: Kind = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return kind

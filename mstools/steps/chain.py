@@ -3,57 +3,70 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mstools.core.arrays import Array
 from mstools.core.errors import MsError
+from mstools.core.frame import Frame
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Step
-from mstools.core.rows import Rows
-from mstools.core.table import Text
 from mstools.steps import kind_of
 from mstools.steps.gaps import without_gaps
+from mstools.steps.interface import Kind
 
 
-def apply_steps(steps: Sequence[Step], rows: Rows) -> Rows:
+def apply_steps(steps: Sequence[Step], frame: Frame) -> Frame:
     for step in steps:
-        rows = _applied(step, rows)
-    return rows
+        frame = _applied(step, frame)
+    return frame
 
 
-def _applied(step: Step, rows: Rows) -> Rows:
+def _as_needed(kind: Kind, frame: Frame) -> Frame:
+    rows = frame.rows if kind.gaps or not frame.gaps else without_gaps(frame.rows)
+    return replace(frame, rows=rows.densified() if kind.dense else rows)
+
+
+def _applied(step: Step, frame: Frame) -> Frame:
     kind = kind_of(step.name)
-    width = len(step.state["columns"]) if "columns" in step.state else None
-    rows = rows if kind.keeps_zeros else rows.densified()
-    return rows.map(lambda block: kind.apply(block, step.state), width)
+    return replace(
+        kind.apply(_as_needed(kind, frame), step),
+        positions=step.positions_after(frame.positions),
+        controls=frame.controls and _applied(step, frame.controls),
+    )
 
 
-def fit_steps(steps: Sequence[Step], rows: Rows, labels: Text) -> list[Step]:
-    """Fit each learned step afresh on `rows`, which must hold training rows only."""
+def fit_steps(steps: Sequence[Step], frame: Frame) -> list[Step]:
+    """Work out each step's state afresh. For learned ones, `frame` must hold training rows only."""
     fitted = []
     for step in steps:
-        fit = kind_of(step.name).fit
-        whole = rows if step.name == "impute" else without_gaps(rows)
-        fitted.append(replace(step, state=fit(whole, labels, step.params)) if fit else step)
-        rows = _applied(fitted[-1], rows)
+        kind = kind_of(step.name)
+        if kind.fit:
+            step = replace(step, state=kind.fit(_as_needed(kind, frame), step.params))
+        elif kind.prepare:
+            step = replace(step, state=kind.prepare(frame.positions, step.params))
+        fitted.append(step)
+        frame = _applied(step, frame)
     return fitted
+
+
+def learning_from(frame: Frame, training: Array) -> Frame:
+    """Return all that a fit may see. No other row gets past here."""
+    return frame.subset(training)
 
 
 def extended(matrix: Matrix, new: Sequence[Step] = ()) -> Matrix:
     """Add steps, and refit all learned ones on the rows that a final model may see."""
-    steps, kept = [*matrix.recipe.steps, *new], matrix.restart()
-    learned = (n for n in range(kept.step, len(steps)) if kind_of(steps[n].name).fit)
-    start = next(learned, len(steps))
-    rows = apply_steps(steps[kept.step : start], kept.rows)
-    if start == len(steps):
-        return replace(matrix, rows=rows, recipe=replace(matrix.recipe, steps=tuple(steps)))
-    training = matrix.training_rows()
-    steps[start:] = fit_steps(steps[start:], rows.subset(training), matrix.labels[training])
+    steps, done = [*matrix.recipe.steps, *new], matrix.restart().step
+    start = next((n for n in range(done, len(steps)) if kind_of(steps[n].name).fit), len(steps))
+    frame, kept = matrix.restart_frame(), None
+    steps[done:start] = fit_steps(steps[done:start], frame)
+    frame = apply_steps(steps[done:start], frame)
+    rows = frame.rows
+    if start < len(steps):
+        kept = Kept(rows, start)
+        steps[start:] = fit_steps(steps[start:], learning_from(frame, matrix.training_rows()))
+        frame = apply_steps(steps[start:], frame)
+        rows = frame.rows.compacted()
     recipe = replace(matrix.recipe, steps=tuple(steps))
-    return replace(
-        matrix,
-        rows=apply_steps(steps[start:], rows).compacted(),
-        positions=recipe.grid.centres()[recipe.columns()],
-        recipe=recipe,
-        kept=Kept(rows, start),
-    )
+    return replace(matrix, rows=rows, positions=frame.positions, recipe=recipe, kept=kept)
 
 
 def shrunk(matrix: Matrix) -> Matrix:

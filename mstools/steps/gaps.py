@@ -2,17 +2,19 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.errors import MsError
+from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
 from mstools.core.rows import Rows
-from mstools.core.table import Text
+from mstools.steps.interface import Kind, by_block
 
-FILLS: dict[str, Callable[[Array], Array]] = {
+FILLS: dict[str, Callable[[Array], Any]] = {
     "half-min": lambda x: np.nanmin(x, axis=0) / 2,
     "median": lambda x: np.nanmedian(x, axis=0),
     "mean": lambda x: np.nanmean(x, axis=0, dtype=np.float64),
@@ -20,10 +22,10 @@ FILLS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def fit_impute(rows: Rows, labels: Text, params: Params) -> State:
+def fit_impute(frame: Frame, params: Params) -> State:
     """A feature that no training row has is filled with zero."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        fill = np.nan_to_num(FILLS[params["method"]](rows.array()))
+        fill = np.nan_to_num(FILLS[params["method"]](frame.rows.array()))
     return {"fill": fill.astype(np.float32)}
 
 
@@ -40,3 +42,6 @@ def without_gaps(rows: Rows) -> Rows:
         return block
 
     return rows.map(checked)
+
+
+IMPUTE = Kind(by_block(impute), fit_impute, gaps=True)

@@ -4,9 +4,10 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block
+from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
 from mstools.core.rows import Rows
-from mstools.core.table import Text
+from mstools.steps.interface import Kind, by_block
 
 
 def _divided(block: Block, operation: np.ufunc) -> Block:
@@ -49,7 +50,8 @@ def spread(sums: Array, squares: Array, count: int) -> Array:
     return np.where(deviations > 1e-12 * squares, deviations, 0)
 
 
-def fit_standardize(rows: Rows, labels: Text, params: Params) -> State:
+def fit_standardize(frame: Frame, params: Params) -> State:
+    rows = frame.rows
     (sums,), squares = column_moments(rows, np.zeros(rows.count, int), 1)
     scale = np.sqrt(spread(sums, squares, rows.count) / rows.count)
     return {"mean": sums / rows.count, "scale": np.where(scale > 0, scale, 1)}
@@ -57,3 +59,10 @@ def fit_standardize(rows: Rows, labels: Text, params: Params) -> State:
 
 def standardize(block: Block, state: State) -> Block:
     return block.map(lambda values: ((values - state["mean"]) / state["scale"]).astype(np.float32))
+
+
+TIC, MAX, SQRT, LOG = (
+    Kind(by_block(function), gaps=True, ignores_empty_bins=True)
+    for function in (tic, maximum, square_root, logarithm)
+)
+STANDARDIZE = Kind(by_block(standardize), fit_standardize, dense=True)

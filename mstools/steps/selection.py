@@ -5,9 +5,9 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.errors import MsError
+from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
-from mstools.core.rows import Rows
-from mstools.core.table import Text
+from mstools.steps.interface import Kind, by_block
 from mstools.steps.scaling import column_moments, spread
 
 
@@ -21,15 +21,17 @@ def _best(scores: Array, top: int) -> State:
     return {"columns": columns, "scores": scores[columns]}
 
 
-def fit_abundance(rows: Rows, labels: Text, params: Params) -> State:
+def fit_abundance(frame: Frame, params: Params) -> State:
+    rows = frame.rows
     sums = np.zeros(rows.width)
     for block in rows.blocks():
         block.add_columns_to(sums)
     return _best(sums / rows.count, params["top"])
 
 
-def fit_ttest(rows: Rows, labels: Text, params: Params) -> State:
+def fit_ttest(frame: Frame, params: Params) -> State:
     """Rank by the share of variance between classes: the order of Student's t and ANOVA's F."""
+    rows, labels = frame.rows, frame.labels
     names = labels.present()
     if len(names) < 2:
         found = f"only the class '{names[0]}'" if names else "no labels"
@@ -45,3 +47,7 @@ def fit_ttest(rows: Rows, labels: Text, params: Params) -> State:
     share = np.divide(between, total, out=np.full(rows.width, -1.0), where=total > 0)
     # Columns filled in one row alone tie exactly; rounding keeps noise from ordering them.
     return _best(share.round(12), params["top"])
+
+
+ABUNDANCE = Kind(by_block(select), fit_abundance)
+TTEST = Kind(by_block(select), fit_ttest)

@@ -5,6 +5,8 @@ from pathlib import Path
 from mstools.core.bundle import Bundle, Fitted, Validation
 from mstools.store import container
 
+_HELD_OUT = ("cv", "test", "fold_tests")
+
 
 def write_bundle(path: Path, bundle: Bundle) -> None:
     validation = bundle.validation
@@ -15,9 +17,7 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
         "probe": bundle.probe,
         "plan": validation.plan,
         "trained_on": validation.trained_on,
-        "cv": validation.cv,
-        "test": validation.test,
-    }
+    } | {name: getattr(validation, name) for name in _HELD_OUT}
     with container.create(path, "bundle", validation.obs, records):
         pass
 
@@ -29,6 +29,6 @@ def read_bundle(path: Path) -> Bundle:
             container.recipe_from(records["recipe"]),
             Fitted(**records["model"]),
             records["probe"],
-            Validation(obs, records["trained_on"], plan, records["cv"], records["test"]),
+            Validation(obs, records["trained_on"], plan, *map(records.__getitem__, _HELD_OUT)),
             tuple(records["history"]),
         )

@@ -17,7 +17,7 @@ def split(sh, data, options=""):
 
 def refusal(sh, data, options=""):
     data.write(sh.folder / "s.csv")
-    message = sh.fails(f"ms-bin s.csv -o m.h5 && ms-split m.h5 {options} -o out.h5")
+    message = sh.fails(f"ms-bin -q s.csv -o m.h5 && ms-split m.h5 {options} -o out.h5")
     assert not (sh.folder / "out.h5").exists()
     return message
 
@@ -65,7 +65,7 @@ def test_hopeless_studies_are_refused(sh):
 
 
 @pytest.mark.parametrize(
-    "options", ["--folds 1", "--test 1", "--folds 3 --leave-one-out", "--test .2 --repeats 2"]
+    "options", ["--folds 1", "--test 1", "--folds 3 --leave-one-out", "--leave-one-out --repeats 2"]
 )
 def test_senseless_options_are_usage_errors(sh, options):
     assert "ms-split --help" in sh.fails(f"ms-split {options}", 2)
