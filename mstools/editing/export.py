@@ -6,6 +6,7 @@ from dataclasses import replace
 from mstools.core.errors import MsError, listing
 from mstools.core.matrix import Matrix
 from mstools.editing.revise import frozen_steps
+from mstools.steps.chain import shrunk
 
 log = logging.getLogger(__name__)
 
@@ -18,8 +19,7 @@ def exported(matrix: Matrix, fitted: bool) -> Matrix:
             "these values were shaped by the rows marked in 'fitted_on'; "
             "a score on those rows or their groups will be too high"
         )
-        seen = matrix.fitted_on() | (matrix.training_rows() & bool(kept))
-        return replace(matrix, obs=matrix.obs | {"fitted_on": seen})
+        return shrunk(matrix) if kept else matrix
     if frozen:
         raise MsError(
             f"its values were shaped by '{frozen[0]}', and --shrink dropped those from before",
@@ -30,4 +30,4 @@ def exported(matrix: Matrix, fitted: bool) -> Matrix:
     skipped = listing(f"'{step}'" for step in matrix.recipe.steps[kept.step :])
     log.warning(f"writing the values from before {skipped}; --fitted writes those from after")
     recipe = replace(matrix.recipe, steps=matrix.recipe.steps[: kept.step])
-    return Matrix(kept.rows, matrix.obs, recipe.grid.centres()[recipe.columns()], recipe)
+    return Matrix(kept.rows, matrix.obs, recipe.positions(), recipe)

@@ -70,7 +70,7 @@ def joined(sources: Sequence[Source], origin: str | None) -> Matrix:
     whole = Matrix(
         rows,
         obs,
-        first.positions if frozen_steps(first) else recipe.grid.centres(),
+        first.positions,  # refitting renews them
         recipe,
         tuple(chain(*dict.fromkeys(matrix.history for matrix in matrices))),
         Kept(rows, first.kept.step) if first.kept else None,

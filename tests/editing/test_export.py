@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -65,6 +66,11 @@ def test_features_have_names_and_gaps_are_empty():
     ]
     chosen = selected(matrix_of(np.nan_to_num(x), grid=grid), 1, "abundance")
     assert table(chosen)[0][3:] == ["'=x"]
+
+
+def test_derived_columns_are_numbered():
+    matrix = replace(matrix_of(values(2, 2)), positions=np.full(2, np.nan))
+    assert table(matrix)[0][-2:] == ["feature1", "feature2"]
 
 
 def test_annotations_go_through_a_spreadsheet_and_back(sh):
