@@ -1,81 +1,130 @@
 """Times mstools beside its peers, whole process, on simulated inputs. Prints Markdown tables."""
 
 import argparse
+import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import format_inputs
 import h5py
 import inputs
-import numpy as np
+import small_inputs as small
 from measure import median_seconds, peak_anonymous_mb, run
+from scipy.sparse import csr_array
 
 PEERS = Path(__file__).with_name("peers.py")
 MZML_PEERS = ("pymzdata", "pyopenms", "pyteomics")
-# Name, file, maker, size at scale 1 (MB or pixels), peers.
-CASES = [
-    ("centroid DDA mzML", "dda.mzML", partial(inputs.write_mzml, kind="dda"), 500, MZML_PEERS),
-    ("profile mzML", "fourier.mzML", partial(inputs.write_mzml, kind="fourier"), 500, MZML_PEERS),
-    ("profile mzML, one axis", "tof.mzML", partial(inputs.write_mzml, kind="tof"), 500, MZML_PEERS),
-    ("processed imzML", "image.imzML", inputs.write_imzml, 80_000, ("pymzdata", "pyimzml")),
+TEXT_PEERS = ("polars", "loadtxt", "pandas")
+
+
+class Case(NamedTuple):
+    name: str
+    file: str
+    make: Callable
+    size: float  # at scale 1: MB, pixels or files
+    peers: tuple[str, ...]
+    rows: str = "mean"
+    width: float = 0.1
+
+    def ms_bin(self, folder):
+        options = [] if self.rows == "table" else ["--width", str(self.width)]
+        options += ["--per", "file"] if self.rows == "mean" else []
+        return ["ms-bin", "-q", folder / self.file, *options, "-o", folder / "ours.h5"]
+
+
+def mzml(name, kind):
+    return Case(name, "run.mzML", partial(inputs.write_mzml, kind=kind), 500, MZML_PEERS)
+
+
+def mzxml(name, kind):
+    peers = "pyopenms", "pyteomics_mzxml"
+    return Case(name, "run.mzXML", partial(format_inputs.write_mzxml, kind=kind), 500, peers)
+
+
+LARGE = [
+    mzml("centroid DDA mzML", "dda"),
+    mzml("profile mzML", "fourier"),
+    mzml("profile mzML, one axis", "tof"),
+    Case(
+        "processed imzML", "a.imzML", inputs.write_imzml, 80_000, ("pymzdata", "pyimzml"), "sparse"
+    ),
+]
+FORMATS = [
+    mzxml("centroid DDA mzXML", "dda"),
+    mzxml("profile mzXML", "fourier"),
+    Case("ANDI netCDF", "run.cdf", format_inputs.write_andi, 500, ("scipy", "netcdf4")),
+    Case("Bruker flex", "flex", small.write_flex, 3840, ("pyopenms", "fromfile"), "dense", 5),
+    Case("small text files", "text", small.write_texts, 10_000, TEXT_PEERS, "dense", 2),
+    Case("wide table", "wide.csv", small.write_wide, 200, (*TEXT_PEERS, "pyarrow"), "table", 1),
 ]
 
 
-def ms_bin(source, target):
-    per = "spectrum" if source.suffix == ".imzML" else "file"
-    return ["ms-bin", source, "--width", "0.1", "--per", per, "-o", target]
+def vendor_cases(runs):
+    """Real runs cannot be simulated, so a folder is filled with copies of each."""
+    for source in runs:
+
+        def copies(folder, count, source=source):
+            folder.mkdir()
+            for number in range(round(count)):
+                copy = shutil.copytree if source.is_dir() else shutil.copy
+                copy(source, folder / f"{number:04}{source.suffix}")
+
+        peer = "opentimstdf" if source.is_dir() else "opentfraw"
+        yield Case(f"copies of {source.name}", "vendor", copies, 100, (peer,))
 
 
-def entries(path):
-    """Return the rows, bin numbers and values of a matrix's nonzero cells."""
+def bins(path, width):
+    """Return a matrix with bin numbers for columns."""
     with h5py.File(path) as file:
         x = file["X"]
-        first = int(file["var/position"][0] * 10) if "var" in file else 0
+        first = (
+            int(file["var/position"][0] / width) if "var" in file else file.attrs.get("first", 0)
+        )
         if isinstance(x, h5py.Dataset):
-            rows, columns = x[:].nonzero()
-            return rows, columns + first, x[:][rows, columns]
-        rows = np.repeat(np.arange(len(x["indptr"]) - 1), np.diff(x["indptr"][:]))
-        return rows, x["indices"][:] + first, x["data"][:]
+            x = csr_array(x[:])
+            x = {"data": x.data, "indices": x.indices, "indptr": x.indptr}
+        shape = len(x["indptr"]) - 1, 1 << 20
+        return csr_array((x["data"][:], x["indices"][:] + first, x["indptr"][:]), shape, float)
 
 
-def largest_difference(ours, theirs):
-    (*cells, values), (*their_cells, their_values) = entries(ours), entries(theirs)
-    if not np.array_equal(cells, their_cells):
-        sys.exit(f"{ours} and {theirs} fill different bins")
-    return np.abs(values / their_values - 1).max()
-
-
-def speed(folder, scale, runs):
-    print("| Input | ms-bin, s | Peer | Peer, s | Ratio | Largest relative difference |")
+def timed(cases, folder, options):
+    print("| Input | ms-bin, s | Peer | Peer, s | Ratio | Relative difference |")
     print("|---|---|---|---|---|---|")
-    for name, file, make, size, peers in CASES:
-        make(source := folder / file, size * scale)
-        commands = {"ours": ms_bin(source, folder / "ours.h5")}
-        commands |= {p: [sys.executable, PEERS, p, source, folder / f"{p}.h5"] for p in peers}
-        seconds = median_seconds(commands, runs)
-        for peer in peers:
-            difference = largest_difference(folder / "ours.h5", folder / f"{peer}.h5")
-            ours, theirs = seconds["ours"], seconds[peer]
-            row = f"{ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.2f} | {difference:.0e}"
-            print(f"| {name} | {row} |", flush=True)
-        source.unlink()
+    for case in (case for case in cases if options.only in case.name):
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            case.make(source := (own := Path(own)) / case.file, case.size * options.scale)
+            commands = {"ours": case.ms_bin(own)}
+            for peer in case.peers:
+                arguments = [peer, case.rows, str(case.width), source, own / f"{peer}.h5"]
+                commands[peer] = [sys.executable, PEERS, *arguments]
+            seconds, values = (
+                median_seconds(commands, options.runs),
+                bins(own / "ours.h5", case.width),
+            )
+            for peer in case.peers:
+                difference = abs(values - bins(own / f"{peer}.h5", case.width)).sum() / values.sum()
+                ours, theirs = seconds["ours"], seconds[peer]
+                row = f"{ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.2f} | {difference:.0e}"
+                print(f"| {case.name} | {row} |", flush=True)
 
 
-def memory(folder, scale, runs):
+def memory(folder, options):
     print("| Input | Peak, MB | At ten times the size, MB | Ratio |\n|---|---|---|---|")
-    for name, file, make, size, _ in CASES:
+    for case in (case for case in LARGE if options.only in case.name):
         peaks = []
         for times in (1, 10):
-            make(source := folder / file, size * scale * times)
-            peaks.append(peak_anonymous_mb(ms_bin(source, folder / "ours.h5")))
-        print(
-            f"| {name} | {peaks[0]:.0f} | {peaks[1]:.0f} | {peaks[1] / peaks[0]:.2f} |", flush=True
-        )
-        source.unlink()
+            case.make(folder / case.file, case.size * options.scale * times)
+            peaks.append(peak_anonymous_mb(case.ms_bin(folder)))
+        row = f"{peaks[0]:.0f} | {peaks[1]:.0f} | {peaks[1] / peaks[0]:.2f}"
+        print(f"| {case.name} | {row} |", flush=True)
+        (folder / case.file).unlink()
 
 
-def predict(folder, scale, runs):
+def predict(folder, options):
     study, matrix, model = folder / "study", folder / "study.h5", folder / "model.h5"
     run(["ms-simulate", "--scans", "1", "-o", study])
     run(["ms-bin", "--samples", study / "samples.csv", "-o", matrix])
@@ -85,20 +134,28 @@ def predict(folder, scale, runs):
         "ours": ["ms-predict", model, next(study.glob("*.mzML"))],
         "import": [sys.executable, "-c", "import sklearn.linear_model"],
     }
-    ours, theirs = median_seconds(commands, runs).values()
+    ours, theirs = median_seconds(commands, options.runs).values()
     print("| ms-predict on one spectrum, s | Importing sklearn.linear_model, s | Ratio |")
     print(f"|---|---|---|\n| {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f} |")
 
 
-PARTS = {"speed": speed, "memory": memory, "predict": predict}
+PARTS = {
+    "speed": partial(timed, LARGE),
+    "formats": partial(timed, FORMATS),
+    "vendor": lambda folder, options: timed(vendor_cases(options.vendor), folder, options),
+    "memory": memory,
+    "predict": predict,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--scale", type=float, default=1, help="size of the inputs (default: 1)")
     parser.add_argument("--runs", type=int, default=7, help="timed runs each (default: 7)")
+    parser.add_argument("--only", default="", help="time only inputs with this in their name")
+    parser.add_argument("--vendor", nargs="+", type=Path, default=[], help=".raw and .d runs")
     options = parser.parse_args()
     for part in options.parts or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
-            PARTS[part](Path(scratch), options.scale, options.runs)
+            PARTS[part](Path(scratch), options)
         print()

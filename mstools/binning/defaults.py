@@ -41,9 +41,6 @@ def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
         return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
     if spectra.features:
         return [Recipe(binning, feature_grid(spectra.features, binning))]
-    if spectra.error_ppm:
-        width = max(CENTROID_WIDTH, rounded_up(least_width(spectra, binning) or CENTROID_WIDTH))
-        return [_recipe(binning, Grid("width", width))]
     points = spectra.points
     axis = points.longest()
     smooth = is_profile(axis, spectra.mode)
@@ -57,6 +54,8 @@ def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
         binned = _recipe(binning, Grid("width", float(f"{spacing * POINTS_PER_BIN:.2g}")))
     else:
         binned = _recipe(replace(binning, method="interp"), Grid("width", spacing, profile=smooth))
+    if (least := least_width(spectra, binning)) > binned.grid.step:
+        binned = _recipe(binned.binning, replace(binned.grid, step=rounded_up(least)))
     lone = len(inputs) == 1 == len(points) and not (profile or points.shared)
     if (lone and not _several(inputs[0], binning)) or not len(kept):
         return [binned]

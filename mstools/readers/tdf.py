@@ -18,9 +18,9 @@ from mstools.core.record import record
 from mstools.core.spectra import Scans
 from mstools.core.table import Table
 from mstools.readers import tof
+from mstools.readers.formats import MSCONVERT
 
 MAX_SAMPLES = 5_000_000
-_CONVERT = "convert it to mzML with ProteoWizard's msconvert"
 _CONSTANTS = ("T1", "T2", "dC1", "dC2", "ModelType", "DigitizerTimebase", "DigitizerDelay")
 # The flight tube's length follows its temperature. Frames this close, in ppm, share a table.
 _DRIFT_STEP = 20
@@ -78,7 +78,7 @@ def index(path: Path, skipped: int, count: int) -> Index:
         if not int(settings.get("ClosedProperly", 1)):
             raise MsError("its acquisition has not finished", "wait for it, or repeat the run")
         if (compression := int(settings["TimsCompressionType"])) != 2:
-            raise MsError(f"mstools cannot read timsTOF compression type {compression}", _CONVERT)
+            raise MsError(f"mstools cannot read timsTOF compression type {compression}", MSCONVERT)
         rows = database.execute(
             f"SELECT {', '.join(name for name, _ in _FIELDS)}, ifnull(TimsId, -1),"
             " (Polarity = '+') - (Polarity = '-') FROM Frames ORDER BY Id LIMIT ?, ?",
@@ -127,7 +127,7 @@ def _constants(database: sqlite3.Connection, number: int) -> tuple[float, ...]:
         zip((column[0] for column in found.description), found.fetchone(), strict=True)
     )
     if (model := int(stored["ModelType"])) not in (1, 2):
-        raise MsError(f"mstools cannot apply its mass calibration of type {model}", _CONVERT)
+        raise MsError(f"mstools cannot apply its mass calibration of type {model}", MSCONVERT)
     count = 5 if model == 1 else 8 + min(abs(int(stored["C7"])), len(stored))
     return tuple(float(stored[name]) for name in (*_CONSTANTS, *(f"C{n}" for n in range(count))))
 
