@@ -13,6 +13,7 @@ from mstools.core.spectra import NOT_MS, Mode, Scans, Spectra, Wanted
 from mstools.core.table import Table
 from mstools.readers import codecs, psi, psi_chunks
 from mstools.readers.markup import MISSING, Markup
+from mstools.readers.psi_terms import at_level
 from mstools.readers.streams import opened
 
 MZXML = psi_chunks.Grammar(b"scan", b"msRun", (b"mzXML", b"msRun"), (b"/msRun",))
@@ -53,7 +54,7 @@ def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]
 def _spectra(markup: Markup, wanted: Wanted, centroided: bytes) -> Iterator[Spectra]:
     tags, peaks = markup.named(b"scan"), markup.named(b"peaks")
     bounds = _peaks_of_scans(tags, peaks, markup.named(b"/scan"))
-    scans = _scans(markup, tags)
+    scans = _scans(markup, tags, wanted.ms_level)
     chosen = wanted.among(scans)
     counts = markup.numbers(tags[chosen], b"peaksCount")
     counts = psi.checked_counts(np.where(np.isnan(counts), 0, counts))
@@ -87,7 +88,7 @@ def _peaks_of_scans(scans: Array, peaks: Array, closing: Array) -> Array:
     return bounds
 
 
-def _scans(markup: Markup, tags: Array) -> Scans:
+def _scans(markup: Markup, tags: Array, level: int | None) -> Scans:
     levels = markup.numbers(tags, b"msLevel")
     if (unread := np.isnan(levels)).any():
         if any(markup.values(tags[unread], b"msLevel")):
@@ -99,6 +100,7 @@ def _scans(markup: Markup, tags: Array) -> Scans:
     polarities = (signs == b"+").astype(np.int8) - (signs == b"-")
     times = markup.values(tags, b"retentionTime", 48).tolist()
     columns: Table = {"rt": np.array([*map(_seconds, times)])} if any(times) else {}
+    tags = at_level(tags, levels, level)
     filters = markup.texts(tags, b"filterLine")
     if not filters.names:
         # Only this tells a Waters lock-spray scan, "calibration", from the others.

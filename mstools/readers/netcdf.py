@@ -39,8 +39,10 @@ class Variable:
         for at in range(0, len(values), step):
             piece = values[at : at + step]
             file.seek(self.start + (start + at) * self.stride)
-            data = file.read(size := (len(piece) - 1) * self.stride + self.dtype.itemsize)
-            if len(data) < size:
+            size = (len(piece) - 1) * self.stride + self.dtype.itemsize
+            # Unless other variables lie in between, the bytes are swapped in place.
+            data = piece if size == piece.nbytes else np.empty(size, np.uint8)
+            if file.readinto(data.data) < size:
                 raise DamagedError(CUT_SHORT)
             piece[:] = np.ndarray(len(piece), self.dtype, data, strides=(self.stride,))
         return values

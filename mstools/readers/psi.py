@@ -19,7 +19,7 @@ class Chunk:
     def __init__(self, markup: Markup, wanted: Wanted, own_codecs: Container[bytes] = ()) -> None:
         self.markup, self.terms = markup, Terms(markup)
         self.spectra = markup.elements(b"spectrum")
-        self.scans = scans_of(self.terms, self.spectra)
+        self.scans = scans_of(self.terms, self.spectra, wanted.ms_level)
         self.chosen = wanted.among(self.scans)
         self.chosen_spectra = self.spectra[0][self.chosen], self.spectra[1][self.chosen]
         self.filled, self.mz, self.intensity = arrays_of(

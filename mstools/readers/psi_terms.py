@@ -98,7 +98,7 @@ class Terms:
             groups.append((first, last, citing[citations]))
         if not known.all():
             name = cited[known.argmin()].decode(errors="replace")
-            raise DamagedError(f"it cites the parameter group '{name}' but does not define it")
+            raise DamagedError(f"it cites the parameter group {name!r} but does not define it")
         return groups
 
     def find(self, accession: bytes, elements: Elements) -> Array:
@@ -142,7 +142,7 @@ class Terms:
                     yield self.markup.values(tag, b"accession")[0], name.decode(errors="replace")
 
 
-def scans_of(terms: Terms, spectra: Elements) -> Scans:
+def scans_of(terms: Terms, spectra: Elements, level: int | None) -> Scans:
     stated = terms.find(MS_LEVEL, spectra)
     levels = terms.markup.numbers(stated)
     if (unread := np.isnan(levels)).any() and any(terms.markup.values(stated[unread], b"value")):
@@ -155,21 +155,30 @@ def scans_of(terms: Terms, spectra: Elements) -> Scans:
     times = terms.find(SCAN_TIME, spectra)
     if (times != MISSING).any():
         columns["rt"] = _seconds(terms.markup, times)
-    return Scans(levels.astype(np.int8), polarities, columns, _filters(terms, spectra))
+    return Scans(
+        levels.astype(np.int8), polarities, columns, _filters(terms, spectra, levels, level)
+    )
 
 
-def _filters(terms: Terms, spectra: Elements) -> Text | None:
+def at_level(tags: Array, levels: Array, level: int | None) -> Array:
+    """Drop the tags of other levels' scans, whose many filter strings nobody will look at."""
+    return tags if level is None else np.where(levels == level, tags, MISSING)
+
+
+def _filters(terms: Terms, spectra: Elements, levels: Array, level: int | None) -> Text | None:
     markup, opening = terms.markup, spectra[0]
     # Waters lock-spray scans pass for MS1; only the function in their id tells them apart.
     if len(opening) and b"function=" in markup.between(opening[0], opening[0] + 1):
-        matches = map(_FUNCTION.search, markup.texts(opening, b"id").tolist())
+        matches = map(
+            _FUNCTION.search, markup.texts(at_level(opening, levels, level), b"id").tolist()
+        )
         return Text.of(match[0] if match else "" for match in matches)
     tags = terms.find(FILTER_STRING, spectra)
     if tags.max(initial=MISSING) == MISSING:
         return None
     if not np.ptp(tags):  # an image states it once, in a parameter group
         return markup.texts(tags[:1], b"value")[np.zeros(len(tags), np.intp)]
-    return markup.texts(tags, b"value")
+    return markup.texts(at_level(tags, levels, level), b"value")
 
 
 def _seconds(markup: Markup, tags: Array) -> Array:
@@ -181,7 +190,9 @@ def _seconds(markup: Markup, tags: Array) -> Array:
     for unit in set(units[timed].tolist()):
         if unit and unit not in SECONDS:
             name = unit.decode(errors="replace")
-            raise MsError(f"scan times are in the unknown unit {name}", "convert it with msconvert")
+            raise MsError(
+                f"scan times are in the unknown unit {name!r}", "convert it with msconvert"
+            )
         # With no unit the time is unknown; only --per window needs it.
         times[(units == unit) & timed] *= SECONDS.get(unit, np.nan)
     return times
@@ -233,7 +244,7 @@ def arrays_of(
 def _codecs(terms: Terms, arrays: Elements, own_codecs: Container[bytes]) -> list[Codec]:
     for accession, name in terms.unknown_codecs():
         if accession not in own_codecs and terms.has(accession, arrays).any():
-            raise MsError(f"its arrays use '{name}'", "convert it again with zlib compression")
+            raise MsError(f"its arrays use {name!r}", "convert it again with zlib compression")
     accessions = [*TYPES, *COMPRESSIONS]
     combinations = terms.which(accessions, arrays).tolist()
     codecs = {}

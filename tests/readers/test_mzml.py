@@ -138,7 +138,7 @@ def test_each_time_is_converted_by_its_own_unit(path):
 
 def test_an_unknown_time_unit_is_refused(path):
     write_mzml(path, [Scan([100], [1], 2, "day")])
-    assert "unknown unit UO:0000033" in refusal(path)
+    assert "unknown unit 'UO:0000033'" in refusal(path)
 
 
 def test_uv_spectra_are_skipped_and_counted(sh, path):
