@@ -9,13 +9,14 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError, MsError, counted, listing
 from mstools.core.record import record
-from mstools.core.spectra import Mode, Points, Scans, Spectra, Wanted
+from mstools.core.spectra import MAX_POINTS, Mode, Points, Scans, Spectra, Wanted
 from mstools.core.table import Table, Text
 from mstools.readers.cells import decoded
 from mstools.readers.jcamp_tables import ordinates, plain_numbers
 from mstools.readers.streams import opened
 
 MAX_BYTES = 1 << 27
+MAX_TABLES = 100_000
 _RECORD = re.compile(rb"\n[ \t]*##([^=\n]*)=?")
 _TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE")
 _NUMBERS = ("FIRSTX", "LASTX", "DELTAX", "XFACTOR", "YFACTOR", "NPOINTS")
@@ -68,11 +69,15 @@ def read(path: Path, part: None, wanted: Wanted) -> Iterator[Spectra]:
         )
     if units & _SECONDS.keys():
         warnings.append("its positions are times, as in a chromatogram")
+    total = 0
     for number, page in enumerate(pages):
         own = list(warnings)
         points = Points(np.empty(0), np.empty(0), np.zeros(1, np.int64))
         if number in chosen:
             points = _points(page, own)
+        # A few repeat counts can stand for any number of points.
+        if (total := total + len(points.positions)) > MAX_POINTS:
+            raise MsError(f"it holds more than the limit of {MAX_POINTS:,} points", "split it")
         mode: Mode = "centroid" if page.peaks else "profile" if page.even else "unknown"
         scan = scans[number : number + 1]
         yield Spectra(scan, np.arange(len(points)), points, mode, warnings=tuple(own))
@@ -96,13 +101,15 @@ def _records(path: Path) -> Iterator[tuple[str, bytes]]:
 def _pages(records: Iterator[tuple[str, bytes]]) -> Iterator[Page]:
     """A ##TITLE opens a block, perhaps inside another, and an ##END closes it."""
     blocks: list[tuple[Labels, list[tuple[str, bytes, Labels]]]] = []
-    closed = 0
+    closed = count = 0
     for label, value in records:
         if label == "TITLE" or (not blocks and label in (*_TABLES, *_NUMBERS)):
             blocks.append(({}, []))
         if not blocks:
             continue
         labels, tables = blocks[-1]
+        if (count := count + (label in _TABLES)) > MAX_TABLES or len(blocks) > MAX_TABLES:
+            raise MsError(f"it holds more than the limit of {MAX_TABLES:,} spectra", "split it")
         if label in _TABLES:
             tables.append((label, value, dict(labels)))
             if label == "DATATABLE":

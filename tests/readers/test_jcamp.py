@@ -248,6 +248,12 @@ def test_a_fault_is_named(saved, content, cause):
     assert cause in refusal(saved(content))
 
 
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_TABLES", "MAX_POINTS"])
+def test_limits(saved, monkeypatch, limit):
+    monkeypatch.setattr(f"mstools.readers.jcamp.{limit}", 2)
+    assert "limit" in refusal(saved(linked(peaks(), peaks(), peaks())))
+
+
 @pytest.mark.parametrize("content", [even(), peaks() + "\n", linked(peaks(), peaks(title="b"))])
 def test_a_file_cut_before_its_last_spectrum_ends_is_refused(saved, content):
     end = content.rindex("##END", 0, -10 if "BLOCKS" in content else None)

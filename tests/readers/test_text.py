@@ -266,6 +266,7 @@ MORE_STYLES = {
     "decimal commas and spaces": lambda rows: lines(rows, " ", comma),
     "margin": lambda rows: "Results,,\n" + lines(["", "", *row] for row in rows),
     "comments": lambda rows: "# a: 1.5\n" + lines(rows[:4]) + "# paused\n" + lines(rows[4:]),
+    "title over spaces": lambda rows: "Exported on 3 May 2024\n" + lines(rows, " "),
     "dos end": lambda rows: lines(rows) + "\x1a",
     "quoted": lambda rows: lines([f'"{cell}"' for cell in row] for row in rows),
 }
@@ -366,6 +367,10 @@ def test_decimal_commas_are_found_below_whole_numbers_and_beside_names(tmp_path)
         (lines([[*COLUMNS[0][:-1], "Mean"], *COLUMNS[1:]]), "'Mean' is no spectrum"),
         (lines([x, y, x + 0.25, y] for x, y in PAIRS), "several columns of positions"),
         (lines([["", *range(101, 110)], *COLUMNS[1:]]), "name the first column"),
+        (
+            lines([["mz", *range(101, 110)], *([50 + n, *[n % 3] * 9] for n in range(9))]),
+            "a letter",
+        ),
         (lines([COLUMNS[0], [AXIS[0], *[""] * 8, 1], *COLUMNS[2:]]), "line 2, column 2"),
         (lines([WIDE[0][:-1], *([*row[:-1], 99] for row in WIDE[1:])]), "one cell fewer"),
         (lines(PAIRS * 20) + "\0" * 50, "line 241"),

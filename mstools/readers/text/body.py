@@ -28,10 +28,11 @@ from mstools.readers.text.names import SUMMARY, is_damaged, named_pair
 Parsed = tuple[Array, list[list[str]]]
 
 _NUMBER = rb"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
-# At most one line of words, then two plain numbers: most files, known without a look at the rest.
+# Settings and a header, if any, then two plain numbers: most files, known from their start.
 _PLAIN_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:([\"#A-Za-z][^\r\n]{0,200})\r?\n)?(?!0.1\s)(?=%b([\t,; ]) ?%b\r?\n)"
-    % (_NUMBER, _NUMBER)
+    rb"(?:\xef\xbb\xbf)?(?:#[^\r\n=:]*[=:][^\r\n]*\r?\n)*+"
+    rb'(?:(["#A-Za-z][^\r\n]{0,200})\r?\n)?'
+    rb"(?!0.1\s)(?=%b([\t,; ]) ?%b\r?\n)" % (_NUMBER, _NUMBER)
 )
 _FOOTER_BYTES = 1 << 14
 _NEWLINE = ord("\n")

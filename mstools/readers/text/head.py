@@ -10,6 +10,7 @@ from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.readers.cells import (
     SEPARATORS,
+    WHITESPACE,
     Dialect,
     blocks_of,
     decimal_mark,
@@ -115,7 +116,7 @@ def _numeric_share(lines: list[str], separator: str) -> float:
     for line in lines:
         cells = [cell for cell in split(line[:_SAMPLE_CHARS], separator) if cell]
         numbers = [cell for cell in cells if is_number(cell) and not cell.endswith(",")]
-        if len(numbers) >= 2:
+        if len(numbers) >= max(2, len(cells) / 2 if separator == WHITESPACE else 0):
             # "100,5 200,3" is two numbers rather than three.
             spaced = separator == "," and any(" " in cell for cell in numbers)
             share += (len(numbers) - spaced / 2) / len(cells)

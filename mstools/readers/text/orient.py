@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
-from mstools.readers.cells import Dialect, is_number
+from mstools.readers.cells import WHITESPACE, Dialect, is_number
 from mstools.readers.text import pairs, wide
 from mstools.readers.text.axis import with_axis
 from mstools.readers.text.head import REMEDY, Head, holds_numbers
@@ -38,6 +38,8 @@ def _without_margin(head: Head, axis: Array | None) -> Layout:
         return pairs.unnamed(head, at, dialect)
     if not header and (stacked := pairs.unnamed_stack(head, at, dialect)):
         return stacked
+    if _numbered(head) and not BROKEN_NUMBER.match(first[0]):
+        header = []  # the first numbers are a header themselves
     if header or _runs_down(head, at, first, dialect):
         return wide.columns(head, at, header, dialect)
     return wide.rows(head, at, first, dialect)
@@ -46,19 +48,28 @@ def _without_margin(head: Head, axis: Array | None) -> Layout:
 def _first_numbers(head: Head) -> int:
     """Return the first line that is a header of positions or a line of values."""
     enough = max(min(2, head.width), sum(map(is_number, head.sample[-1])) // 2)
-    numbered = all(is_number(cells[0]) for cells in head.sample)
+    words = sum(not is_number(cell) for cell in head.sample[-1])
     for at, line in enumerate(head.lines):
         cells = bare(line.cells)
         comment = cells[0].startswith("#") and len(cells) != head.width
+        if head.separator == WHITESPACE:  # then a title has cells too
+            own = sum(not is_number(cell) for cell in cells)
+            comment |= cells[0] == "#" or own > max(words + 1, len(cells) / 2)
         fits = len(cells) == 2 if head.width == 2 else len(cells) >= head.width - 1
         # Lines such as "group,1,1,2,2" describe spectra that are columns.
-        described = numbered and KEY.match(cells[0]) and not ordered(Dialect("").numbers(cells[1:]))
+        described = (
+            _numbered(head) and KEY.match(cells[0]) and not ordered(Dialect("").numbers(cells[1:]))
+        )
         if fits and not comment and not described and holds_numbers(cells, enough):
             # A damaged first line of values must be reported, not taken for a title.
             while at and _belongs(head, at - 1):
                 at -= 1
             return at
     raise MsError("no table of numbers was found", REMEDY)
+
+
+def _numbered(head: Head) -> bool:
+    return all(is_number(cells[0]) for cells in head.sample)
 
 
 def _belongs(head: Head, at: int) -> bool:
@@ -84,7 +95,7 @@ def _header(head: Head, at: int, dialect: Dialect) -> list[str]:
             f"line {head.lines[at].number} has more cells than the header",
             "name every column, and write numbers with decimal points and no commas",
         )
-    if pair and len(names) > head.width > max(pair) and head.separator != " ":
+    if pair and len(names) > head.width > max(pair) and head.separator != WHITESPACE:
         return names  # its last columns are empty
     if pair and len(names) < head.width:
         return names + [""] * (head.width - len(names))
@@ -121,19 +132,29 @@ def _runs_down(head: Head, at: int, first: list[str], dialect: Dialect) -> bool:
 
 
 def _corner_heads_positions(corner: str, down: list[float], across: list[float]) -> bool:
-    """Samples may be numbered too, but seldom with fractions."""
-    whole_down, whole_across = (all(n.is_integer() for n in run) for run in (down, across))
+    """Samples may be numbered too, but their numbers look less like positions."""
+    lead = _likeness(down) - _likeness(across)
+    could_be_down = len(down) >= CONVINCING
     could_be_across = len(across) >= CONVINCING and ordered(across)
-    if could_be_across and (counting(down) or whole_down > whole_across):
+    if could_be_across and lead < 0:
         return False
     if is_position(corner):
-        return len(down) >= CONVINCING or counting(across) or not ordered(across)
+        if could_be_down and could_be_across and not lead:
+            raise MsError(_EITHER_WAY, "put a letter before the samples' numbers")
+        return could_be_down or counting(across) or not ordered(across)
     if KEY.match(corner) or counting(down):
         return False
     if counting(across):
         return True
-    if whole_down or len(down) < CONVINCING or (could_be_across and not whole_across):
+    if not could_be_down or lead < 0 or (could_be_across and not lead):
         return False
-    if could_be_across or not whole_across:
+    if could_be_across or not lead:
         raise MsError(_EITHER_WAY, "name the first column, as 'mz', 'shift', 'sample' or 'time'")
     return True
+
+
+def _likeness(run: list[float]) -> int:
+    """Rank as positions: 1, 2, 3, then 101, 102, 103, then other whole numbers, then fractions."""
+    if not all(number.is_integer() for number in run):
+        return 3
+    return 0 if counting(run) else 1 if counting([number - run[0] for number in run]) else 2
