@@ -13,6 +13,7 @@ from mstools.core.record import record
 from mstools.readers.streams import opened
 
 MAX_LINE_BYTES = 1 << 26
+MAX_LINE_CELLS = 2_000_000
 _MOST_VOTERS, _DECISIVE_LEAD = 20_000, 12
 WHITESPACE = " "
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
@@ -63,6 +64,14 @@ def _rest_of_line(file: BinaryIO) -> bytes:
             f"a line is over the limit of {MAX_LINE_BYTES >> 20} MB",
             "check that it is the right file",
         )
+    if len(rest) > MAX_LINE_CELLS:
+        for line in (line for line in rest.splitlines() if len(line) > MAX_LINE_CELLS):
+            cells = max(*map(line.count, b"\t;,|"), len(line.split(None, MAX_LINE_CELLS)))
+            if cells > MAX_LINE_CELLS:
+                raise MsError(
+                    f"a line is over the limit of {MAX_LINE_CELLS:,} cells",
+                    "save the table with the positions in its first column",
+                )
     return rest
 
 

@@ -58,7 +58,7 @@ def _check_count(count: float) -> None:
 
 def _tokens(table: bytes) -> tuple[Array, Array]:
     """Return the numbers and their kinds. Each line opens with one of the kind _LINE."""
-    _check_count(len(table) / 16)
+    _check_count(len(table) / 8)  # before any work is spent on it
     if re.search(rb"[\x01\x02]", table):
         raise DamagedError("a table holds something that is not a number")
     # E is also the digit 5, so true exponents are marked by bytes that text does not use.

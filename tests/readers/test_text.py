@@ -381,6 +381,12 @@ def test_what_would_be_misread_is_refused(tmp_path, content, cause):
         read(saved(tmp_path, content))
 
 
+@pytest.mark.parametrize("separator", ", ")
+def test_a_line_of_too_many_cells_is_refused(tmp_path, separator):
+    with pytest.raises(MsError, match="limit of 2,000,000 cells"):
+        read(saved(tmp_path, f"1{separator}" * 3_000_000))
+
+
 def test_an_axis_file_beside_a_doubtful_or_headed_table(tmp_path):
     saved(tmp_path, lines([AXIS]), "axis.txt")
     assert read(saved(tmp_path, lines([AXIS, *VALUES])), axis_file="axis.txt")[0] == expected(
