@@ -1,5 +1,6 @@
 # Written by `make generate`; do not edit.
 complete -c ms-bin -l samples -r -F -d 'Sample sheet with the columns file, label and group'
+complete -c ms-bin -l label-from -x -d 'Take labels from the folders below PATH ('"'"'folder'"'"'), or any columns from a pattern of folders such as '"'"'{label}/{group}'"'"' or of file names such as '"'"'{label}_{group}_*'"'"''
 complete -c ms-bin -l range -x -d 'Keep positions from LO to below HI'
 complete -c ms-bin -l width -x -d 'Make bins W wide'
 complete -c ms-bin -l ppm -x -d 'Make bins P parts per million wide'
@@ -9,7 +10,10 @@ complete -c ms-bin -l method -x -a 'sum max interp' -d 'Sum a bin'"'"'s points (
 complete -c ms-bin -l min-tic -x -d 'Drop scans whose total intensity, before any cropping, is below N'
 complete -c ms-bin -l ms-level -x -d 'Read MSn (default: 1)'
 complete -c ms-bin -l polarity -x -a '+ - both' -d 'Which scans to read; needed when there are both'
+complete -c ms-bin -l rt-range -x -d 'Read the scans with retention times from LO to below HI, in seconds'
+complete -c ms-bin -l scan-filter -x -d 'Read the scans whose filter holds TEXT, such as FTMS or function=1'
 complete -c ms-bin -l axis -x -a 'mz raman' -d 'Whether positions are m/z (default) or Raman shifts'
+complete -c ms-bin -l axis-file -x -d 'Take a table'"'"'s positions from the file of this name beside it'
 complete -c ms-bin -l keep-going -d 'Name inputs that fail, bin the rest, and exit 3'
 complete -c ms-bin -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-bin -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'

@@ -1,5 +1,7 @@
 # Written by `make generate`; do not edit.
 complete -c ms-predict -l samples -r -F -d 'Sample sheet that gives labels and groups'
+complete -c ms-predict -l label-from -x -d 'Take labels from the folders below PATH ('"'"'folder'"'"'), or any columns from a pattern of folders such as '"'"'{label}/{group}'"'"' or of file names such as '"'"'{label}_{group}_*'"'"''
+complete -c ms-predict -l axis-file -x -d 'Take a table'"'"'s positions from the file of this name beside it'
 complete -c ms-predict -l per -x -a 'spectrum file group' -d 'Answer for each row (default), or average the answers of each file or group'
 complete -c ms-predict -l unrelated-groups -d 'Groups named like the training groups are other patients'
 complete -c ms-predict -s o -l output -r -F -d 'Write to FILE, not standard output'

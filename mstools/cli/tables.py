@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from mstools.cli.shell import STDIO, Run
+from mstools.core.formulas import defused
 from mstools.core.table import Column, Table, Text, length
 from mstools.store.pipes import output
 from mstools.store.scratch import writing
@@ -45,6 +46,10 @@ def _cells(column: Column) -> list[str]:
     return column.tolist() if isinstance(column, Text) else list(map(cell, column.tolist()))
 
 
+def _defused(column: Column) -> Column:
+    return Text(column.codes, [*map(defused, column.names)]) if isinstance(column, Text) else column
+
+
 def write_table(run: Run, table: Table) -> None:
     if on_terminal(run) and length(table) <= _ROWS_DRAWN:
         from mstools.cli.terminal import draw
@@ -52,6 +57,7 @@ def write_table(run: Run, table: Table) -> None:
         filled = {name: cells for name, column in table.items() if any(cells := _cells(column))}
         draw(list(filled), list(zip(*filled.values(), strict=True)))
         return
+    table = {name: _defused(column) for name, column in table.items()}
     with text_output(run) as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(table)

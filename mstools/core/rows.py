@@ -76,9 +76,19 @@ class Rows:
             nonzero += len(block.values)
         return self if mostly_zeros(nonzero, self.count, self.width) else self.densified()
 
-    def loaded(self) -> "Rows":
-        """Read every block once and keep it in memory."""
-        return Rows(self.count, self.width, list(self.blocks()).copy)
+    def moments(self, classes: Array, count: int) -> Array:
+        """Return each class's column sums and then, as a last row, all rows' sums of squares."""
+        moments = np.zeros((count + 1, self.width))
+        for at, block in self.located():
+            if isinstance(block, Dense):
+                values = block.values.astype(np.float64)
+                moments[:-1] += (classes[at] == np.arange(count)[:, None]) @ values
+                moments[-1] += np.einsum("ij,ij->j", values, values)
+                continue
+            block.map(lambda x: np.square(x, dtype=np.float64)).add_columns_to(moments[-1])
+            for code in set(classes[at].tolist()):
+                block.rows(classes[at] == code).add_columns_to(moments[code])
+        return moments
 
     def array(self, dtype: type = np.float32) -> Array:
         values: Array = np.empty((self.count, self.width), dtype)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from mstools.core.errors import MsError, listing
-from mstools.core.formulas import unescaped
 from mstools.readers.places import real_path
 from mstools.readers.sheet import Entry
 
@@ -38,7 +37,7 @@ def _matches(names: Iterable[str], entries: Sequence[Entry]) -> dict[str, Entry]
     found: dict[str, Entry] = {}
     left = []
     for entry in entries:
-        if same := by_name[_parts(unescaped(entry.name))] + by_place[real_path(entry.path)]:
+        if same := by_name[_parts(entry.name)] + by_place[real_path(entry.path)]:
             _add(found, entry, same)
         else:
             left.append(entry)
@@ -49,7 +48,7 @@ def _matches(names: Iterable[str], entries: Sequence[Entry]) -> dict[str, Entry]
             if not cut:
                 whole[end].append(name)
     for entry in left:
-        own = _ends(unescaped(entry.name))
+        own = _ends(entry.name)
         alike = [name for end in own[:1] for name in ends[end]]
         alike += [name for end in own[1:] for name in whole[end]]
         # Two paths that both lead somewhere, but not to the same place, only look alike.

@@ -9,7 +9,6 @@ import numpy as np
 from mstools.binning.annotate import picked
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, about, counted, listing
-from mstools.core.formulas import unescaped
 from mstools.core.matrix import named_groups
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, take, text
@@ -102,7 +101,7 @@ def _by_columns(obs: Table, sheet: str, keys: list[str]) -> _Match:
     columns = carried({name: Text.of(column) for name, column in cells.items()}, own=tuple(keys))
     names = [column_named(columns, key) for key in keys]
     places: dict[tuple[str, ...], int] = {}
-    for at, key in enumerate(zip(*(_plain(text(columns, n)).tolist() for n in names), strict=True)):
+    for at, key in enumerate(zip(*(text(columns, n).tolist() for n in names), strict=True)):
         if all(key) and (first := places.setdefault(key, at)) != at:
             raise MsError(
                 f"lines {lines[first]} and {lines[at]} both list {', '.join(key)}",
@@ -117,12 +116,6 @@ def _by_columns(obs: Table, sheet: str, keys: list[str]) -> _Match:
             problem = f"line {lines[files.argmax()]} matches rows of {files.max():,} files"
             raise MsError(problem, "add a column 'file', and leave out --on")
     return _Match({n: c for n, c in columns.items() if n not in names}, np.array(lines), found)
-
-
-def _plain(column: Text) -> Text:
-    """Undo what ms-export did for a spreadsheet's sake."""
-    names = Text.of([*map(unescaped, column.names), ""])
-    return names[column.codes]
 
 
 def _with_cells(obs: Table, match: _Match, sheet: str) -> Table:
@@ -140,7 +133,7 @@ def _with_cells(obs: Table, match: _Match, sheet: str) -> Table:
             cells = column[match.found]
             result[name] = cells if listed.all() else np.where(listed, cells, np.nan)
             continue
-        old, column = text(result, name), _plain(column)
+        old = text(result, name)
         new = Text(np.where(listed, column.codes[match.found], -1), column.names)
         result[name] = new.or_else(old)
         if name in ("label", "group"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted
+from mstools.core.formulas import unescaped
 from mstools.core.table import Table, Text, distinct, length, take, text
 from mstools.evaluation.predictions import Predictions, coded
 from mstools.readers.cells import Dialect
@@ -18,7 +19,9 @@ log = logging.getLogger(__name__)
 
 def from_table(path: Path) -> list[Predictions]:
     cells, _ = read_records(path, "label", "give a bundle, or the output of ms-predict --samples")
-    table: Table = {n if n.startswith("p_") else n.lower(): Text.of(c) for n, c in cells.items()}
+    table: Table = {
+        n if n.startswith("p_") else n.lower(): Text.of(map(unescaped, c)) for n, c in cells.items()
+    }
     classes = [name[2:] for name in table if name.startswith("p_")]
     if not classes and "prediction" not in table:
         raise MsError("it has no 'prediction' or p_CLASS columns", "give the output of ms-predict")

@@ -71,27 +71,31 @@ def fit_lda(problem: Problem) -> State:
     return {"weights": np.ascontiguousarray(model.coef_.T), "bias": model.intercept_}
 
 
-def principal_axes(centred: Array, components: float, most: int) -> Array:
-    """Return the leading axes: a count of them or, below 1, enough for that share of variance."""
+def principal_components(centred: Array, components: float, most: int) -> tuple[Array, Array]:
+    """Return the leading scores and their sums of squares.
+
+    `components` is a count or, below 1, the share of variance to explain. The axes are
+    centred.T @ (scores / squares), which a caller may not need to form.
+    """
     wide = centred.shape[1] > len(centred)
-    variances, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    variances, vectors = variances[::-1], vectors[:, ::-1]
+    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    squares, vectors = squares[::-1], vectors[:, ::-1]
     count = int(components)
     if components < 1:
-        count = int(np.searchsorted(variances.cumsum(), components * variances.sum(), "right")) + 1
-    count = min(count, most, int((variances > 1e-12 * variances[0]).sum()))
-    leading = np.ascontiguousarray(vectors[:, :count])
-    axes: Array = centred.T @ (leading / np.sqrt(variances[:count])) if wide else leading
-    return axes
+        count = int(np.searchsorted(squares.cumsum(), components * squares.sum(), "right")) + 1
+    count = min(count, most, int((squares > 1e-12 * squares[0]).sum()))
+    leading, squares = np.ascontiguousarray(vectors[:, :count]), squares[:count]
+    return leading * np.sqrt(squares) if wide else centred @ leading, squares
 
 
 def fit_pca_lda(problem: Problem) -> State:
     x, mean = problem.x, problem.x.mean(axis=0)
     x -= mean
     # With more axes than this, the scatter within classes is singular.
-    axes = principal_axes(x, problem.params["components"], max(len(x) - problem.classes, 1))
-    lda = fit_lda(replace(problem, x=x @ axes))
-    return linear_map(axes @ lda["weights"], lda["bias"], mean)
+    most = max(len(x) - problem.classes, 1)
+    projected, squares = principal_components(x, problem.params["components"], most)
+    lda = fit_lda(replace(problem, x=projected))
+    return linear_map(x.T @ (projected / squares @ lda["weights"]), lda["bias"], mean)
 
 
 LOGISTIC = Model(

@@ -25,13 +25,15 @@ def _rbf(x: Array, others: Array, gamma: float) -> Array:
 
 
 def _fit(problem: Problem, gamma: float | None) -> tuple[Array, Array, Array]:
-    """Return the support rows, their weight in each pair's margin, and the pairs' biases."""
+    """Return which rows support, their weight in each pair's margin, and the pairs' biases."""
+    from sklearn import config_context
     from sklearn.svm import SVC
 
     x, model = problem.x, SVC(C=problem.params["C"], class_weight=problem.class_weight)
     if len(x) <= KERNEL_ROWS:
         kernel = _rbf(x, x, gamma) if gamma else x @ x.T
-        model.set_params(kernel="precomputed").fit(kernel, problem.y)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            model.set_params(kernel="precomputed").fit(kernel, problem.y)
     else:
         model.set_params(kernel="rbf" if gamma else "linear", gamma=gamma or 1).fit(x, problem.y)
     owner = problem.y[model.support_]
@@ -40,7 +42,7 @@ def _fit(problem: Problem, gamma: float | None) -> tuple[Array, Array, Array]:
     for pair, (first, second) in enumerate(pairs):
         weights[owner == first, pair] = model.dual_coef_[second - 1, owner == first]
         weights[owner == second, pair] = model.dual_coef_[first, owner == second]
-    return x[model.support_], weights, model.intercept_
+    return model.support_, weights, model.intercept_
 
 
 def _probabilities(margins: Array) -> Array:
@@ -57,7 +59,7 @@ def _probabilities(margins: Array) -> Array:
 def fit_linear(problem: Problem) -> State:
     mean, scale = linear.standardize(problem.x)
     support, weights, bias = _fit(problem, None)
-    return linear.linear_map(support.T @ weights / scale[:, None], bias, mean)
+    return linear.linear_map(problem.x[support].T @ weights / scale[:, None], bias, mean)
 
 
 def predict_linear(state: State, x: Array) -> Array:
@@ -71,7 +73,7 @@ def fit_rbf(problem: Problem) -> State:
         gamma = len(x) / (np.einsum("ij,ij->", x, x) or len(x))
     support, weights, bias = _fit(problem, gamma)
     state = {"mean": mean, "scale": scale, "gamma": np.array([gamma])}
-    return state | {"support": support, "weights": weights, "bias": bias}
+    return state | {"support": x[support], "weights": weights, "bias": bias}
 
 
 def predict_rbf(state: State, x: Array) -> Array:

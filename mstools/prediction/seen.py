@@ -28,6 +28,6 @@ def seen(obs: Table, validation: Validation, unrelated_groups: bool) -> Text:
     related = np.bincount(groups.codes, same, len(groups.names))[groups.codes] > 0
     if not unrelated_groups:
         # Groups that are only file names or row numbers say nothing across studies.
-        names = text(trained, "group")[named_groups(trained)].present()
+        names = text(trained, "group").present()
         related |= (groups.coded_by(names) >= 0) & named_groups(obs)
     return Text(np.where(same, 2, related).astype(np.int32), SEEN)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mstools.core.errors import MsError
+from mstools.core.formulas import unescaped
 from mstools.core.table import Column, Table, Text
 
 # Matched in any letter case.
@@ -21,8 +22,15 @@ def carried(columns: Table, own: tuple[str, ...] = ()) -> Table:
             name += "_given"
         if name in result:
             raise MsError(f"two columns are named '{name}'", "rename one")
-        result[name] = _numeric(name, column) if name in NUMERIC else column
+        result[name] = _numeric(name, column) if name in NUMERIC else _as_typed(column)
     return result
+
+
+def _as_typed(column: Column) -> Column:
+    """Undo what was done to keep a spreadsheet from running the text."""
+    if not isinstance(column, Text) or not any(name[0] == "'" for name in column.names):
+        return column
+    return Text.of([*map(unescaped, column.names), ""])[column.codes]
 
 
 def _numeric(name: str, column: Column) -> Column:

@@ -6,7 +6,6 @@ from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
-from mstools.core.rows import Rows
 from mstools.steps.interface import Kind, by_block
 
 
@@ -34,16 +33,6 @@ def logarithm(block: Block, state: State) -> Block:
     return block.map(lambda values: np.copysign(np.log1p(np.abs(values)), values))
 
 
-def column_moments(rows: Rows, classes: Array, count: int) -> tuple[Array, Array]:
-    """Return each class's column sums, and the columns' sums of squares over all classes."""
-    sums, squares = np.zeros((count, rows.width)), np.zeros(rows.width)
-    for at, block in rows.located():
-        block.map(lambda values: np.square(values, dtype=np.float64)).add_columns_to(squares)
-        for code in set(classes[at].tolist()):
-            (block.rows(classes[at] == code) if count > 1 else block).add_columns_to(sums[code])
-    return sums, squares
-
-
 def spread(sums: Array, squares: Array, count: int) -> Array:
     """Return sums of squared deviations; exactly zero where they are only rounding."""
     deviations: Array = squares - sums**2 / count
@@ -52,7 +41,7 @@ def spread(sums: Array, squares: Array, count: int) -> Array:
 
 def fit_standardize(frame: Frame, params: Params) -> State:
     rows = frame.rows
-    (sums,), squares = column_moments(rows, np.zeros(rows.count, int), 1)
+    sums, squares = rows.moments(np.zeros(rows.count, int), 1)
     scale = np.sqrt(spread(sums, squares, rows.count) / rows.count)
     return {"mean": sums / rows.count, "scale": np.where(scale > 0, scale, 1)}
 

@@ -1,18 +1,19 @@
 """Steps that keep the best columns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.blocks import Block
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
-from mstools.core.recipe import Params, State
-from mstools.steps.interface import Kind, by_block
-from mstools.steps.scaling import column_moments, spread
+from mstools.core.recipe import Params, State, Step
+from mstools.steps.interface import Kind
+from mstools.steps.scaling import spread
 
 
-def select(block: Block, state: State) -> Block:
-    return block.columns(state["columns"])
+def select(frame: Frame, step: Step) -> Frame:
+    return replace(frame, rows=frame.rows.columns(step.state["columns"]))
 
 
 def _best(scores: Array, top: int) -> State:
@@ -23,9 +24,7 @@ def _best(scores: Array, top: int) -> State:
 
 def fit_abundance(frame: Frame, params: Params) -> State:
     rows = frame.rows
-    sums = np.zeros(rows.width)
-    for block in rows.blocks():
-        block.add_columns_to(sums)
+    sums, _ = rows.moments(np.zeros(rows.count, int), 1)
     return _best(sums / rows.count, params["top"])
 
 
@@ -40,7 +39,8 @@ def fit_ttest(frame: Frame, params: Params) -> State:
             "give ms-bin a sample sheet with two or more labels",
         )
     classes = labels.coded_by(names)
-    sums, squares = column_moments(rows, classes, len(names))
+    moments = rows.moments(classes, len(names))
+    sums, squares = moments[:-1], moments[-1]
     sizes, totals = np.bincount(classes)[:, None], sums.sum(axis=0)
     between = (sizes * (sums / sizes - totals / rows.count) ** 2).sum(axis=0)
     total = spread(totals, squares, rows.count)
@@ -49,5 +49,5 @@ def fit_ttest(frame: Frame, params: Params) -> State:
     return _best(share.round(12), params["top"])
 
 
-ABUNDANCE = Kind(by_block(select), fit_abundance)
-TTEST = Kind(by_block(select), fit_ttest)
+ABUNDANCE = Kind(select, fit_abundance)
+TTEST = Kind(select, fit_ttest)

@@ -6,6 +6,7 @@ from mstools.core.arrays import Array
 from mstools.core.bundle import Fitted
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
+from mstools.core.held import Held
 from mstools.core.recipe import Params, Step
 from mstools.core.record import record
 from mstools.core.rows import Rows
@@ -49,12 +50,15 @@ def fit(method: Method, training: Frame, validation: Frame | None = None) -> Fit
     model, classes = model_named(method.model), classes_of(labels)
     features = _features(steps, training)
     # Empty bins would cost memory and time, and crowd out the features that a forest draws.
-    columns = filled_columns(features)
-    x = features.columns(columns).array(model.dtype)
+    columns = np.arange(features.width) if isinstance(features, Held) else filled_columns(features)
+    x = features.columns(columns).array()
     if not np.isfinite(ends := np.array([x.min(axis=0), x.max(axis=0)])).all():
         raise MsError("the matrix holds NaN or infinity", "make it again with ms-bin")
     if (ends[0] == ends[1]).all():
         raise MsError("all training rows are the same", "check the files and the range")
+    if not (filled := ends.any(axis=0)).all():
+        columns, x = columns[filled], x.compress(filled, axis=1)
+    x = x.astype(model.dtype, copy=False)
     made_up = made_up_features(x, method.seed)
     problem = Problem(x, labels.coded_by(classes), method.params, method.seed, method.threads)
     fitted = Fitted(method.model, method.params, method.seed, classes, columns, model.fit(problem))

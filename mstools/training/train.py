@@ -11,6 +11,7 @@ from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle, Validation
 from mstools.core.errors import MsError, counted
 from mstools.core.frame import Frame
+from mstools.core.held import loaded
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.plan import VALIDATION, Plan
@@ -51,7 +52,7 @@ def train(
     folds = list(plan.each_fold()) if plan else []
     log.info(f"fitting {model}: the final model and {counted(len(folds), 'fold')}")
     frame, steps = matrix.restart_frame(), matrix.recipe.steps
-    frame = replace(frame, rows=frame.rows.loaded())
+    frame = replace(frame, rows=loaded(frame.rows))
     width = min(len(filled_columns(frame.rows)), matrix.rows.width)
     jobs = min(workers.jobs, _fits_in_memory(int(training.sum()), width))
     threads = max(workers.jobs // (len(folds) + 1), 1)

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 
 from mstools.core.blocks import Dense, Sparse
+from mstools.core.held import loaded
 from mstools.core.rows import Rows
 
 matrices = arrays(
@@ -82,7 +83,7 @@ def test_rows_behave_as_one_array(kind, values, cut, data):
     rows = Rows(*values.shape, lambda: (kind(Dense(part)) for part in np.split(values, [cut])))
     chosen, columns = (data.draw(masks(size)) for size in values.shape)
     taken = rows.subset(chosen).columns(np.flatnonzero(columns))
-    for view in (taken, taken.loaded(), taken.compacted(), taken.densified()):
+    for view in (taken, loaded(taken), taken.compacted(), taken.densified()):
         assert_array_equal(view.array(), values[chosen][:, columns], strict=True)
 
 
