@@ -1,8 +1,10 @@
 """Attaches what the sample sheet says to a file's rows."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from mstools.readers.inputs import Input
 from mstools.readers.sheet import Entry, key_cells
 
 log = logging.getLogger(__name__)
+_UNSEEN = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 def picked(entry: Entry, obs: Table) -> Array:
@@ -85,7 +88,7 @@ def check_spelling(obs: Table) -> None:
     for name in ("label", "group"):
         spellings = defaultdict(list)
         for cell in text(obs, name).present():
-            spellings["".join(cell.casefold().split())].append(cell)
+            spellings[_UNSEEN.sub("", normalize("NFKC", cell).casefold())].append(cell)
         files = set(text(obs, "file").names) if name == "group" else set()
         for cells in spellings.values():
             if len(cells) > 1 and not files & {cells[0], cells[0].rpartition(":")[0]}:

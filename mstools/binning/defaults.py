@@ -1,6 +1,7 @@
 """Chooses the bins when the user gives no width."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -11,7 +12,7 @@ from mstools import readers
 from mstools.binning.accuracy import least_width, rounded_up
 from mstools.binning.features import feature_grid
 from mstools.binning.resample import is_profile, within
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, about
 from mstools.core.grid import Grid
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.record import record
@@ -33,10 +34,10 @@ class Request:
 
 
 @np.errstate(all="ignore")  # damaged values are refused when they are binned
-def candidates(request: Request, inputs: Sequence[Input]) -> list[Recipe]:
+def candidates(request: Request, inputs: Sequence[Input], keep_going: bool) -> list[Recipe]:
     """Return the recipes to try in turn: a kept axis holds only if every spectrum is on it."""
     binning = replace(request.binning, method=request.method or "sum")
-    spectra = None if request.grid else _first_spectra(inputs, binning)
+    spectra = None if request.grid else _first_spectra(inputs, binning, keep_going)
     if spectra is None:
         return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
     if spectra.features:
@@ -75,14 +76,13 @@ def _several(item: Input, binning: Binning) -> bool:
         return False
 
 
-def _first_spectra(inputs: Sequence[Input], binning: Binning) -> Spectra | None:
+def _first_spectra(inputs: Sequence[Input], binning: Binning, keep_going: bool) -> Spectra | None:
     for item in inputs:
-        try:
+        # When going on, binning meets a failure again and reports it.
+        with suppress(MsError) if keep_going else nullcontext(), about(item.name):
             item.size()
             for spectra in readers.read_whole(Path(item.path), binning.wanted):
                 points = spectra.points
                 if spectra.features or (len(points.positions) and points.first_invalid() is None):
                     return spectra
-        except MsError:
-            continue  # binning meets it again and reports it
     return None

@@ -64,13 +64,13 @@ def bin_study(
     if not keep_going:
         for item in filter(attrgetter("entry"), inputs):
             item.size()  # a wrong path in the sheet is reported before any work
-    for recipe in candidates(request, inputs):
+    for recipe in candidates(request, inputs, keep_going):
         if attempt := _attempt(inputs, Job(recipe, folder, trial=True), workers, keep_going):
             break
     assert attempt, "the last candidate takes any axis"
     if attempt.failures and attempt.files and recipe.grid.points is None:
         # A file that failed must have no say in the grid.
-        for other in candidates(request, attempt.binned):
+        for other in candidates(request, attempt.binned, keep_going):
             if _alike(other, recipe):
                 break
             if again := _attempt(attempt.binned, Job(other, folder, trial=True), workers, True):

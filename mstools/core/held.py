@@ -16,6 +16,8 @@ _Known = dict[tuple[int, int], tuple[bytes, Array]]
 
 def loaded(rows: Rows) -> Rows:
     """Read every block once and keep it."""
+    if not rows.count:
+        return rows
     blocks = iter(rows.blocks())
     first = next(blocks)
     once = Rows(rows.count, rows.width, lambda: chain([first], blocks))

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from mstools.core.errors import MsError
 from mstools.core.record import record
+from mstools.readers.expansion import check_expansion
 from mstools.readers.streams import opened
 
 MAX_LINE_BYTES = 1 << 26
@@ -53,6 +54,7 @@ def blocks_of(
         while block := file.read(size if stop is None else max(min(size, stop - start), 0)):
             if not block.endswith(b"\n"):
                 block += _rest_of_line(file)
+            check_expansion(file)
             yield start, block
             start += len(block)
 

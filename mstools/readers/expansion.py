@@ -1,6 +1,6 @@
 """Stops a gzipped file that unpacks to far more than any instrument's data would."""
 
-import io
+from typing import BinaryIO
 
 from mstools.core.errors import MsError
 
@@ -8,7 +8,7 @@ FREE_BYTES = 1 << 26
 MAX_RATIO = 200
 
 
-def check_expansion(file: io.BufferedReader) -> None:
+def check_expansion(file: BinaryIO) -> None:
     """Call it between reads from a file of `streams.opened`."""
     packed = getattr(file, "fileobj", None)
     if packed and file.tell() > max(FREE_BYTES, MAX_RATIO * packed.tell()):

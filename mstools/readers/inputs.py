@@ -57,6 +57,8 @@ def find_inputs(
         for path in inputs_in(name, axis_file) if os.path.isdir(name) else [acquisition(name)]:
             if (place := real_path(path)) not in found:
                 found[place] = listed.get(place) or Input(_tidy(path), path)
+    if sheet:
+        found.pop(real_path(sheet), None)
     inputs = list(found.values())
     if sheet:
         _check_listed(inputs, sheet)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mstools.core.errors import MsError
 from tests.binning.running import Binned
 from tests.builders import random_scans, write_mzml
 
@@ -42,3 +43,23 @@ def test_each_file_keeps_its_own_line_of_the_sheet(tmp_path):
             assert cells == [f"c{n % 3}", f"p{n // 2}", n]
         else:
             assert cells[:2] == ["", f"{tmp_path}/{n}.txt"]
+
+
+@pytest.mark.parametrize("other", ["Café\u200b", "Cafe\u0301", "ca fé"])
+def test_labels_that_only_look_alike_are_refused(tmp_path, other):
+    (tmp_path / "t.csv").write_text(f"label,10.5,11.5\nCafé,1,2\n{other},3,4\n", "utf-8")
+    with pytest.raises(MsError, match="differ only"):
+        Binned(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "positions", "first"),
+    [
+        ("file,spectrum,mz,label,group,100.5\nr,0,17,0,1,3.5\nr,1,12,1,2,5.5\n", [100.5], [3.5]),
+        ("label,1,2,3\n" + "".join(f"a,{n + 1},5,6\n" for n in range(12)), [1, 2, 3], [1, 5, 6]),
+    ],
+)
+def test_a_label_column_settles_that_rows_are_spectra(tmp_path, text, positions, first):
+    (tmp_path / "t.csv").write_text(text)
+    binned = Binned(tmp_path / "t.csv")
+    assert (binned.positions.tolist(), binned.x[0].tolist()) == (positions, first)

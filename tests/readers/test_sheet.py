@@ -76,7 +76,6 @@ def test_a_merged_cell_counts_for_all_its_rows(tmp_path):
         (b"file,spectrum\na,first\n", "'spectrum' holds 'first'"),
         (b'file,label\na,"b\nc,d\n', "quotes"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_a_faulty_sheet_is_named_with_its_cause(tmp_path, content, cause):

@@ -26,9 +26,12 @@ def find_layout(head: Head, axis: Array | None = None) -> Layout:
 def _without_margin(head: Head, axis: Array | None) -> Layout:
     if head.width < 2 and axis is None:
         raise MsError("it has only one column", "add the positions, or give --axis-file")
-    at = _first_numbers(head)
+    labelled = None if axis is not None else _labelled_header(head)
+    at = _first_numbers(head) if labelled is None else labelled
     first = bare(head.lines[at].cells)
     dialect = head.dialect(head.lines[at], first)
+    if labelled is not None:
+        return wide.rows(head, at, first, dialect)
     header = _header(head, at, dialect)
     if axis is not None:
         return with_axis(head, at, header[: head.width], dialect, axis)
@@ -43,6 +46,18 @@ def _without_margin(head: Head, axis: Array | None) -> Layout:
     if header or _runs_down(head, at, first, dialect):
         return wide.columns(head, at, header, dialect)
     return wide.rows(head, at, first, dialect)
+
+
+def _labelled_header(head: Head) -> int | None:
+    """Return a line of positions beside `label` or `group`, however few the positions are."""
+    for at, line in enumerate(head.lines):
+        names = [cell.lower() for cell in line.cells]
+        # In the first cell alone, the name may head a line that describes columns.
+        keyed = not {"label", "group"}.isdisjoint(names[_numbered(head) :])
+        if keyed and len(names) == head.width and not named_pair(line.cells):
+            positions = Dialect("").numbers(bare(line.cells))
+            return at if positions and ordered(positions) and not is_position(names[0]) else None
+    return None
 
 
 def _first_numbers(head: Head) -> int:

@@ -122,7 +122,7 @@ def rows(head: Head, at: int, bare: list[str], dialect: Dialect) -> Layout:
     )
     if not ordered(axis) and (not titled or len(set(axis)) < 0.9 * len(axis)):
         raise no_header
-    if counting(axis):
+    if counting(axis) and {"label", "group"}.isdisjoint(map(str.lower, named)):
         down = dialect.numbers(cells[numeric[0]] for cells in sample if len(cells) > numeric[0])
         if len(down) >= CONVINCING and ordered(down):
             raise MsError(f"line {line} only numbers the columns", "name them, as in mz,intensity")
