@@ -13,6 +13,8 @@ import pytest
         ("tma-imzml", "", 40, 0),
         ("bladder-maldi-msi", "", 3152, 0.9),
         ("covid-maldi", "", 362, 0.85),
+        ("species-maldi", "", 96, 0.9),
+        ("serum-raman", "--axis raman --axis-file wave_number.txt", 465, 0.6),
     ],
 )
 def test_from_a_sample_sheet_to_scores_and_answers(sh, shared, study, options, rows, at_least):

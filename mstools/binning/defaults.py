@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 
 import numpy as np
 
@@ -69,7 +68,7 @@ def _recipe(binning: Binning, grid: Grid) -> Recipe:
 
 def _several(item: Input, binning: Binning) -> bool:
     """Say whether a file has a second spectrum, which may lie in a later batch."""
-    batches = readers.read_whole(Path(item.path), binning.wanted)
+    batches = readers.read_whole(item.path, binning.wanted)
     try:
         return any(count > 1 for count in accumulate(len(batch.points) for batch in batches))
     except MsError:
@@ -81,7 +80,7 @@ def _first_spectra(inputs: Sequence[Input], binning: Binning, keep_going: bool) 
         # When going on, binning meets a failure again and reports it.
         with suppress(MsError) if keep_going else nullcontext(), about(item.name):
             item.size()
-            for spectra in readers.read_whole(Path(item.path), binning.wanted):
+            for spectra in readers.read_whole(item.path, binning.wanted):
                 points = spectra.points
                 if spectra.features or (len(points.positions) and points.first_invalid() is None):
                     return spectra

@@ -31,7 +31,7 @@ from mstools.store.scratch import WriteError, temporary, writing
 log = logging.getLogger(__name__)
 # Small files go to a worker together until they reach this size; larger ones are cut up.
 TASK_BYTES = 1 << 21
-TASK_FILES = 128
+TASK_FILES = 256
 FIRST_COLUMNS = ("file", "spectrum", "label", "group")
 
 Result = tuple[Sequence[Input], FileRows | MsError]

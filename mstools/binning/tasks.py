@@ -81,6 +81,7 @@ def refusing_overflow() -> Iterator[None]:
         raise MsError("it holds values too large for float32", "check the export") from None
 
 
+@np.errstate(all="ignore")  # values that a reader spoils are refused when they are binned
 def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
     outcomes: list[Outcome] = []
     held: dict[int, Spectra] = {}
@@ -89,8 +90,7 @@ def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
     for task in tasks:
         batches, kind = _read(job, task), None
         try:
-            with refusing_overflow():
-                first = list(islice(batches, 2 if task.company else 1))
+            first = list(islice(batches, 2 if task.company else 1))
         except MsError as error:
             outcomes.append(Outcome(task.input, error=error.with_traceback(None)))
             first = None
@@ -109,13 +109,13 @@ def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
 
 
 def _read(job: Job, task: Task) -> Iterator[Spectra]:
-    path, wanted = Path(task.path), job.recipe.binning.wanted
+    wanted = job.recipe.binning.wanted
     if task.error:
         raise task.error
     if task.format:
-        yield from readers.read(task.format, path, task.part, wanted)
+        yield from readers.read(task.format, Path(task.path), task.part, wanted)
     else:
-        yield from readers.read_whole(path, wanted)
+        yield from readers.read_whole(task.path, wanted)
 
 
 def _lone_outcomes(job: Job, files: dict[int, Spectra]) -> list[Outcome]:

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from mstools.core.errors import MsError
 from mstools.core.spectra import Spectra, Wanted
@@ -65,11 +66,16 @@ def _by_content(path: Path) -> Format:
     raise MsError("not a format that mstools reads", "convert it to mzML, or export it as text")
 
 
+@cache
+def _module(name: str) -> Any:
+    return import_module(f"{__name__}.{name}")
+
+
 @contextmanager
 def _reader(format: Format) -> Iterator[Reader]:
     try:
         with read_errors():
-            yield cast(Reader, import_module(f"{__name__}.{format.module}"))
+            yield _module(format.module)
     except ModuleNotFoundError as error:
         raise MsError(
             f"reading {format.name} needs the package {error.name} from the extra 'vendor'",
@@ -87,7 +93,12 @@ def read(format: Format, path: Path, part: Any, wanted: Wanted) -> Iterator[Spec
         yield from reader.read(path, part, wanted)
 
 
-def read_whole(path: Path, wanted: Wanted) -> Iterator[Spectra]:
-    with _reader(detect(path)) as reader:
+def read_whole(name: Path | str, wanted: Wanted) -> Iterator[Spectra]:
+    name = os.fspath(name)
+    plain = name.lower().endswith(TEXT.suffixes) and not wanted.axis_file
+    if plain and (spectra := _module(TEXT.module).small_pairs(name)):
+        yield spectra
+        return
+    with _reader(detect(path := Path(name))) as reader:
         for part in reader.parts(path):
             yield from reader.read(path, part, wanted)

@@ -30,10 +30,11 @@ _PREFERRED = {
         )
     )
 }
-_SHEET_BYTES = 2048
+_SHEET_BYTES = 512
+Found = tuple[str, str]  # a path, and where it really leads
 
 
-def inputs_in(folder: str, axis_file: str | None = None) -> list[str]:
+def inputs_in(folder: str, axis_file: str | None = None) -> list[Found]:
     """Return the files and vendors' folders at every depth, in order of name."""
     search = _Search(axis_file and os.path.basename(axis_file))
     try:
@@ -57,27 +58,24 @@ class _Search:
         self.visited: set[str] = set()
         self.twins: list[str] = []
 
-    def below(self, folder: str, real: str) -> Iterator[str]:
+    def below(self, folder: str, real: str) -> Iterator[Found]:
         self.visited.add(real)
         entries = sorted(os.scandir(folder), key=attrgetter("name"))
-        if marked_by(entry.name for entry in entries):
-            yield folder
+        if marked_by([entry.name for entry in entries]):
+            yield folder, real
             return
         entries = [entry for entry in entries if not _HIDDEN.match(entry.name)]
-        measured = self._measurements(entries)
+        measured, prefix = self._measurements(entries), real.rstrip(os.sep) + os.sep
         for entry in entries:
-            if entry.name in measured and not measured[entry.name]:
+            read = measured.get(entry.name)
+            place = os.path.realpath(entry) if entry.is_symlink() else prefix + entry.name
+            if read is False:
                 self.twins.append(entry.path)
-            elif entry.is_dir():
-                link = entry.is_symlink()
-                inner = os.path.realpath(entry) if link else os.path.join(real, entry.name)
-                if inner not in self.visited:
-                    # A vendor's folder that was copied in part must fail, not vanish.
-                    yield from list(self.below(entry.path, inner)) or [entry.path] * (
-                        entry.name in measured
-                    )
-            elif entry.name in measured:
-                yield entry.path
+            elif not entry.is_dir():
+                yield from [(entry.path, place)] if read else []
+            elif place not in self.visited:
+                # A vendor's folder that was copied in part must fail, not vanish.
+                yield from list(self.below(entry.path, place)) or [(entry.path, place)] * bool(read)
 
     def _measurements(self, entries: list[os.DirEntry[str]]) -> dict[str, bool]:
         """Map names to whether they are read: a run beside its conversion would count twice."""
@@ -93,7 +91,7 @@ class _Search:
                 rank = _PREFERRED.get(suffix)
                 if rank is None or name == self.axis_file or _SIDE_FILE.match(name):
                     continue
-                rank = None if _is_sheet(entry.path, suffix) else rank
+                rank = None if _is_sheet(entry, suffix) else rank
             if rank is not None:
                 stems[name] = stem
                 if stem not in best or rank < best[stem][0]:
@@ -101,21 +99,27 @@ class _Search:
         return {name: best[stem][1] == name for name, stem in stems.items()}
 
 
-def _is_sheet(path: str, suffix: str) -> bool:
+def _is_sheet(entry: os.DirEntry[str], suffix: str) -> bool:
     """Tell a sample sheet or a table of answers, which have a `file` column and no positions."""
-    if suffix not in (".csv", ".tsv", ".txt", ".xlsx") or not os.path.isfile(path):
+    if suffix not in (".csv", ".tsv", ".txt", ".xlsx") or not entry.is_file():
         return False
     try:
+        if suffix != ".xlsx" and b"file" not in _start(entry.path).lower():
+            return False
         with read_errors():
-            if suffix != ".xlsx":
-                with open(path, "rb", buffering=0) as file:
-                    if b"file" not in file.read(_SHEET_BYTES).lower():
-                        return False
-            lines = list(islice(lines_of(Path(path)), TITLE_LINES))
+            lines = list(islice(lines_of(Path(entry.path)), TITLE_LINES))
         found = find_header(lines, "file")
-    except MsError:
+    except (MsError, OSError):
         return False
     if not found:
         return False
     names = lines[found[0]].lower()
     return bool(re.search(r"\b(label|group)\b", names)) and not re.search(r"\d\d[.,;\t]", names)
+
+
+def _start(path: str) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)  # a third of the cost of a file object
+    try:
+        return os.read(descriptor, _SHEET_BYTES)
+    finally:
+        os.close(descriptor)

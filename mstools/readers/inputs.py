@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.record import record
-from mstools.readers.folders import inputs_in
+from mstools.readers.folders import Found, inputs_in
 from mstools.readers.formats import MARKERS
 from mstools.readers.patterns import cells_from
 from mstools.readers.places import acquisition, real_path
 from mstools.readers.sheet import Entry, read_sheet
-from mstools.readers.streams import suffix_of
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +53,8 @@ def find_inputs(
     listed = _listed(sheet, axis_file) if sheet else {}
     found = {} if paths else listed
     for name in paths:
-        for path in inputs_in(name, axis_file) if os.path.isdir(name) else [acquisition(name)]:
-            if (place := real_path(path)) not in found:
+        for path, place in _behind(acquisition(name), axis_file):
+            if place not in found:
                 found[place] = listed.get(place) or Input(_tidy(path), path)
     if sheet:
         found.pop(real_path(sheet), None)
@@ -67,6 +66,10 @@ def find_inputs(
         cells = cells_from(label_from, [item.path for item in inputs], root)
         inputs = [replace(item, cells=own) for item, own in zip(inputs, cells, strict=True)]
     return inputs
+
+
+def _behind(path: str, axis_file: str | None) -> list[Found]:
+    return inputs_in(path, axis_file) if os.path.isdir(path) else [(path, real_path(path))]
 
 
 def _tidy(path: str) -> str:
@@ -82,18 +85,15 @@ def _root(paths: Sequence[str]) -> str:
 def _listed(sheet: str, axis_file: str | None) -> dict[str, Input]:
     listed: dict[str, Input] = {}
     for entry in read_sheet(sheet):
-        for item in _inputs_of(entry, axis_file):
-            first = listed.setdefault(real_path(item.path), item).entry
+        for path, place in _behind(entry.path, axis_file):
+            name = entry.name
+            if path != entry.path:
+                name = _tidy(os.path.join(name, os.path.relpath(path, entry.path)))
+            first = listed.setdefault(place, Input(name, path, entry)).entry
             if first and first is not entry:
-                problem = f"lines {first.lines[0]} and {entry.lines[0]} both cover {item.name}"
+                problem = f"lines {first.lines[0]} and {entry.lines[0]} both cover {name}"
                 raise MsError(problem, "list the folder or its files, not both", sheet)
     return listed
-
-
-def _inputs_of(entry: Entry, axis_file: str | None) -> Iterator[Input]:
-    for path in inputs_in(entry.path, axis_file) if os.path.isdir(entry.path) else [entry.path]:
-        inner = "" if path == entry.path else os.path.relpath(path, entry.path)
-        yield Input(_tidy(os.path.join(entry.name, inner)) if inner else entry.name, path, entry)
 
 
 def _check_listed(inputs: list[Input], sheet: str) -> None:
@@ -112,14 +112,11 @@ def _check_listed(inputs: list[Input], sheet: str) -> None:
 def files_behind(
     inputs: Sequence[Input], sheet: str | None, axis_file: str | None = None
 ) -> Iterator[str]:
-    """Yield every file that reading may open, so that none is taken as the output."""
+    """Yield all that reading may open, so that none of it is taken as the output."""
     yield from [sheet] if sheet else []
     for item in inputs:
         yield item.path
         if axis_file:
             yield os.path.join(os.path.dirname(item.path), axis_file)
-        if os.path.isdir(item.path):
-            yield from (entry.path for entry in os.scandir(item.path))
-        elif suffix_of(item.path) == ".imzml":
-            stem = os.path.splitext(item.path.removesuffix(".gz"))[0]
-            yield from (stem + ".ibd", stem + ".IBD")
+        if (end := item.path.lower().rfind(".imzml")) > 0:
+            yield from (item.path[:end] + ".ibd", item.path[:end] + ".IBD")

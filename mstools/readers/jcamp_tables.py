@@ -86,7 +86,8 @@ def plain_numbers(table: bytes) -> Array:
     numbers, kinds = _tokens(table)
     if ((kinds == _DIFFERENCE) | (kinds == _REPEAT)).any():
         raise DamagedError("a table of pairs holds something that is not a number")
-    return np.where(kinds == _UNKNOWN, np.nan, numbers)[kinds != _LINE]
+    kept: Array = np.where(kinds == _UNKNOWN, np.nan, numbers)[kinds != _LINE]
+    return kept
 
 
 @np.errstate(all="ignore")  # damaged values are refused later, in one line

@@ -62,12 +62,14 @@ def check_target(name: str, inputs: Iterable[str | Path]) -> None:
         raise MsError("its folder does not exist", "create the folder first", name)
     if not target.is_file():
         return
+    # An input may be a vendor's folder, whose files are then inputs too.
+    places = {(own.st_dev, own.st_ino) for own in (target.stat(), target.resolve().parent.stat())}
     for source in inputs:
         try:
-            same = os.path.samestat(target.stat(), os.stat(0 if source == STDIO else source))
+            status = os.stat(0 if source == STDIO else source)
         except OSError:
             continue
-        if same:
+        if (status.st_dev, status.st_ino) in places:
             raise MsError("is also an input", "give -o another name", name)
 
 

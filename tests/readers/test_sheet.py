@@ -1,8 +1,8 @@
 """Sample sheets as people save them."""
 
-import openpyxl
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from mstools.core.errors import MsError

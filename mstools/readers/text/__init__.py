@@ -12,6 +12,7 @@ from mstools.core.arrays import Array, batches, offsets_of
 from mstools.core.errors import MsError, about
 from mstools.core.spectra import BATCH_POINTS, Points, Scans, Spectra, Wanted, check_points
 from mstools.core.table import Table, Text, distinct, join, take, text
+from mstools.readers.cells import blocks_of
 from mstools.readers.columns import carried
 from mstools.readers.streams import is_gzipped, read_errors, suffix_of
 from mstools.readers.text import body, features
@@ -21,6 +22,8 @@ from mstools.readers.text.layout import Layout
 from mstools.readers.text.orient import find_layout
 
 PART_BYTES = 1 << 24
+SMALL_BYTES = 1 << 18
+_ONE_SCAN, _FIRST = Scans.plain(1), np.arange(1)
 _SAMPLE_KEYS = ("sample", "name", "id", "label", "patient", "subject")
 Part = tuple[int, int | None]
 
@@ -41,14 +44,29 @@ def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     return _warned(_read(path, part, wanted), warnings_of(path))
 
 
+def small_pairs(path: str) -> Spectra | None:
+    """Return a small file of two tidy columns. For thousands, detection would double the cost."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            content = file.read(SMALL_BYTES)
+            whole = not file.read(1)
+    except OSError:
+        return None
+    if not whole or (pairs := body.plain_pairs([content])) is None:
+        return None
+    return Spectra(_ONE_SCAN, _FIRST, Points(pairs[:, 0], pairs[:, 1], np.array([0, len(pairs)])))
+
+
 def _warned(found: Iterator[Spectra], warnings: tuple[str, ...]) -> Iterator[Spectra]:
     return (replace(spectra, warnings=spectra.warnings + warnings) for spectra in found)
 
 
 def _read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
-    if part == (0, None) and not wanted.axis_file and (pairs := body.plain_pairs(path)) is not None:
-        yield from _stacked(pairs, {})
-        return
+    if part == (0, None) and not wanted.axis_file:
+        pairs = body.plain_pairs(block for _, block in blocks_of(path))
+        if pairs is not None:
+            yield from _stacked(pairs, {})
+            return
     layout = _layout(path, wanted.axis_file, _version(path))
     if isinstance(layout, Layout) and layout.kind == "rows":
         yield from _rows(body.tables(path, layout, *part), layout)

@@ -1,7 +1,8 @@
 """Parses the lines of values: a block at once where it is tidy, and cell by cell where not."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import simdjson
 
-from mstools.core.arrays import Array, spans
+from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.table import Table, Text
 from mstools.readers.cells import (
@@ -35,14 +36,15 @@ _PLAIN_START = re.compile(
     rb"(?!0.1\s)(?=%b([\t,; ]) ?%b\r?\n)" % (_NUMBER, _NUMBER)
 )
 _FOOTER_BYTES = 1 << 14
+_WIDE = 32  # cells in a line
 _NEWLINE = ord("\n")
 _parser: Any = simdjson.Parser()
 
 
-def plain_pairs(path: Path) -> Array | None:
+def plain_pairs(blocks: Iterable[bytes]) -> Array | None:
     """Return the values of a file that is two tidy columns and nothing else."""
     pieces, layout = [], None
-    for _, block in blocks_of(path):
+    for block in blocks:
         if not layout:
             start = _PLAIN_START.match(block)
             if not (start and (layout := _plain_layout(*start.groups(b"")))):
@@ -125,8 +127,20 @@ def _without_footer(block: bytes, layout: Layout) -> bytes:
 
 
 def _as_json(block: bytes, layout: Layout) -> Parsed | None:
-    """Rewrite the block as one JSON array, which simdjson reads four times as fast as NumPy."""
-    size = len(block)
+    """Rewrite the block as JSON, which simdjson reads four times as fast as NumPy reads text."""
+    dialect = layout.dialect
+    if dialect.decimal == dialect.separator:
+        return None
+    try:
+        narrow = len(layout.numeric) == layout.width < _WIDE
+        values, named = _narrow(block, layout) if narrow else _line_by_line(block, layout)
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    return _in_order(values, layout), named
+
+
+def _narrow(block: bytes, layout: Layout) -> Parsed:
+    size, width = len(block), layout.width
     while size and block[size - 1] in b"\r\n":
         size -= 1
     document = bytearray().join((b"[", memoryview(block)[:size], b"\n"))
@@ -135,36 +149,52 @@ def _as_json(block: bytes, layout: Layout) -> Parsed | None:
     rows = np.count_nonzero(breaks)
     breaks |= letters == ord(layout.dialect.separator)
     ends = breaks.nonzero()[0]
-    width = layout.width
-    if len(ends) != rows * width or (letters[ends[width - 1 :: width]] != _NEWLINE).any():
-        return None
-    named: list[list[str]] = []
-    if len(layout.numeric) < width:
-        starts = np.concatenate([[1], ends[:-1] + 1]).reshape(rows, width)
-        stops = ends.reshape(rows, width)
-        for column in layout.named.values():
-            bounds = zip(starts[:, column].tolist(), stops[:, column].tolist(), strict=True)
-            named.append([_unquoted(decoded(document[a:b])) for a, b in bounds])
-        if any('"' in cell for cells in named for cell in cells):
-            return None
-        # Blank out the other cells, each with the separator that ends it.
-        others = np.setdiff1d(np.arange(width), layout.numeric, assume_unique=True)
-        blanked = spans(starts[:, others].ravel(), (stops - starts)[:, others].ravel() + 1)
-        ends = np.delete(stops, others, axis=1).ravel()
-        letters[blanked] = ord(" ")
+    last = letters.take(ends[width - 1 :: width]).tobytes()
+    if len(ends) != rows * width or last != b"\n" * rows or document.find(b"[", 1) >= 0:
+        raise ValueError
     if layout.dialect.decimal == ",":
-        if layout.dialect.separator == "," or document.find(b".") >= 0:
-            return None
-        letters[letters == ord(",")] = ord(".")
+        letters[:] = np.frombuffer(bytes(document).translate(_table(layout.dialect)), np.uint8)
     letters[ends] = ord(",")
-    letters[ends[-1]] = ord("]")
-    try:
-        values = np.frombuffer(_parser.parse(document).as_buffer(of_type="d"))
-    except (ValueError, TypeError, RuntimeError):
-        return None
-    if len(values) != len(ends) or document.find(b"[", 1) >= 0:
-        return None
-    return _in_order(values.reshape(rows, -1), layout), named
+    letters[-1] = ord("]")
+    return np.frombuffer(_parser.parse(document).as_buffer(of_type="d")).reshape(rows, width), []
+
+
+def _line_by_line(block: bytes, layout: Layout) -> Parsed:
+    """Cut the text cells off both ends of each line. The numbers must lie together."""
+    separator, count = layout.dialect.separator.encode(), len(layout.numeric)
+    before = layout.numeric[0] if layout.kind == "rows" else min(layout.numeric)
+    after = layout.width - before - count
+    if (layout.numeric[-1] if layout.kind == "rows" else max(layout.numeric)) != before + count - 1:
+        raise ValueError
+    fronts = [line.split(separator, before) for line in io.BytesIO(block) if not line.isspace()]
+    backs = [cells[-1].rsplit(separator, after) for cells in fronts]
+    if {*map(len, fronts)} != {before + 1} or {*map(len, backs)} != {after + 1}:
+        raise ValueError
+    named = []
+    for column in layout.named.values():
+        cells, at = (fronts, column) if column < before else (backs, column - layout.width)
+        named.append([_unquoted(decoded(own[at])) for own in cells])
+    runs = [cells[0] for cells in backs]
+    texts = (*(cells[:-1] for cells in fronts), *(cells[1:] for cells in backs))
+    # A quoted cell may have held the separator, and a bare CR may end a line.
+    odd = any(cell.count(b'"') % 2 or b"\r" in cell[:-2] for cells in texts for cell in cells)
+    if odd or any(b"[" in run for run in runs) or any('"' in "".join(cells) for cells in named):
+        raise ValueError
+    if separator != b",":
+        table = _table(layout.dialect)
+        runs = [run.translate(table) for run in runs]
+    runs[0] = b"[[" + runs[0]
+    runs[-1] += b"]]"
+    parsed = _parser.parse(b"],[".join(runs))
+    if {*map(len, parsed)} != {count}:
+        raise ValueError
+    return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(len(runs), count), named
+
+
+def _table(dialect: Dialect) -> bytes:
+    """Map a dialect to JSON's, and the mark that it does not use to something invalid."""
+    unused = {".": ",", ",": "."}[dialect.decimal]
+    return bytes.maketrans(f"{unused}{dialect.decimal}{dialect.separator}".encode(), b"?.,")
 
 
 def _unquoted(cell: str) -> str:
