@@ -1,1 +1,1 @@
-"""Metrics and their intervals."""
+"""Metrics, their intervals, and tests between models."""

@@ -1,51 +1,80 @@
 """95% intervals from resampling whole groups."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.evaluation.predictions import Predictions
 from mstools.splitting.groups import Strata
 
-RESAMPLES = 1000
-_WEIGHTS_AT_ONCE = 1 << 22
-_Z = 1.959963984540054
+RESAMPLES, FEWEST_RESAMPLES = 1000, 250
+# A class's groups are resampled in at most this many random lots, which have the same spread.
+_MOST_LOTS = 400
+Z = 1.959963984540054
+# Folds train on each other's rows, so their errors go together in a way that resampling fixed
+# predictions cannot see. On random labels, whatever patient A tells of B, B tells of A: each pair
+# counts twice, and the variance of a linear score doubles. Ranks and calls stay a little below.
+FOLD_DEPENDENCE = 1.8
 
 
-def resamples(strata: Strata, seed: int) -> Iterator[Array]:
-    """Yield rows of group weights; the very first row is the sample itself.
+def resamples(rows: Predictions, strata: Strata, seed: int) -> tuple[Array, Array]:
+    """Return each row's lot, and resamples x lots of weights, the first being the sample itself.
 
     Groups are drawn within their class. Drawing one fewer and scaling up (Rao and Wu, JASA
     83:231, 1988) keeps the variance from shrinking when a class has few groups.
     """
-    random, count = np.random.default_rng(seed), len(strata.counts)
-    step = max(_WEIGHTS_AT_ONCE // count, 2)
-    for start in range(0, RESAMPLES + 1, step):
-        weights = np.ones((min(step, RESAMPLES + 1 - start), count))
-        for members in (members for members in strata.members if len(members) > 1):
-            size = len(members)
-            drawn = random.integers(size, size=(len(weights), size - 1))
-            drawn += size * np.arange(len(weights))[:, None]
-            times = np.bincount(drawn.ravel(), minlength=len(weights) * size).reshape(-1, size)
-            weights[:, members] = times * (size / (size - 1))
-        if start == 0:
-            weights[0] = 1
-        yield weights
+    random = np.random.default_rng(seed)
+    count = min(max(4 * RESAMPLES // len(rows.calls), FEWEST_RESAMPLES), RESAMPLES)
+    lots, parts, start = np.zeros(len(strata.counts), int), [], 0
+    # The order of the classes must not matter, as a table may list them otherwise than a bundle.
+    for members in sorted(filter(len, strata.members), key=min):
+        size = min(len(members), _MOST_LOTS)
+        lots[members] = start + random.permutation(len(members)) % size
+        start += size
+        drawn = random.integers(size, size=(count, max(size - 1, 1)))
+        cells = (drawn + size * np.arange(count)[:, None]).ravel()
+        times = np.bincount(cells, minlength=count * size).reshape(count, size)
+        parts.append(np.vstack([np.ones(size), times * (size / drawn.shape[1])]))
+    return lots[rows.groups], np.hstack(parts)
 
 
-def effective_size(metric: str, sizes: Array, positive: int | None) -> float:
-    """Return how many cases a metric rests on, given each class's count.
+def spread(values: Array) -> float:
+    """Return the variance of the resamples that have a value."""
+    known = values[1:][~np.isnan(values[1:])]
+    return float(known.var()) if len(known) else 0.0
 
+
+def dependence(rows: Predictions) -> float:
+    """Return by how much the variance exceeds that of independent groups."""
+    if rows.set != "cv":
+        return 1
+    share = float(rows.scored.mean())
+    if share == 1 or rows.folds.max() > 0:
+        return FOLD_DEPENDENCE
+    # Of random splits, only some have A tell of B and others the reverse.
+    mutual = (len(rows.folds) - 1) * share * (1 - share)
+    return 1 + (FOLD_DEPENDENCE - 1) * mutual / (1 + mutual)
+
+
+def effective_size(metric: str, code: int, sizes: Array, called: Array) -> float:
+    """Return how many cases a metric of one class, or of all, rests on.
+
+    `sizes` counts each class, and `called` is the share of each that was called each.
     A mean over classes is as uncertain as its small classes make it.
     """
-    if metric == "accuracy":
-        return float(sizes.sum())
-    if metric == "sensitivity":
-        return float(sizes[positive])
-    if metric == "specificity":
-        return float(sizes.sum() - sizes[positive])
-    present = sizes[sizes > 0]
-    return float(len(present) ** 2 / (1 / present).sum())
+    total = sizes.sum()
+    if code < 0:
+        present = sizes[sizes > 0]
+        even = metric in ("accuracy", "brier")
+        return float(total if even else len(present) ** 2 / (1 / present).sum())
+    own, calls = sizes[code], sizes @ called[:, code]
+    cases = {"sensitivity": own, "specificity": total - own, "ppv": calls, "npv": total - calls}
+    others = {"f1": own + calls, "auc": 4 * own * (total - own) / total, "pr_auc": 2 * own}
+    return float(np.clip((cases | others)[metric], 1, total))
+
+
+def quantile(groups: float) -> float:
+    """Widen the normal 97.5% quantile by the first term of Student's t."""
+    return Z + (Z**3 + Z) / (4 * max(groups - 1, 1))
 
 
 def interval(value: float, variance: float, groups: float, rows: float) -> tuple[float, float]:
@@ -54,11 +83,10 @@ def interval(value: float, variance: float, groups: float, rows: float) -> tuple
     Percentiles would give eight patients, all called right, the interval from 1 to 1. As in Korn
     and Graubard (Survey Methodology 24:193, 1998), that size is at most the number of rows.
     """
-    size = groups
+    value, size = min(max(value, 0), 1), groups
     if variance > 1e-12 and 0 < value < 1:
         size = min(value * (1 - value) / variance, rows)
-    # The first term of Student's t, since the variance comes from few groups.
-    z = _Z + (_Z**3 + _Z) / (4 * max(groups - 1, 1))
+    z = quantile(groups)
     centre = (value + z**2 / (2 * size)) / (1 + z**2 / size)
     half = z * (value * (1 - value) / size + z**2 / (4 * size**2)) ** 0.5 / (1 + z**2 / size)
     return min(max(centre - half, 0), value), max(min(centre + half, 1), value)

@@ -3,84 +3,165 @@
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.plan import NOT_SCORED
+from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions
+
+ALL = -1  # in place of a class: the figure for all of them
+Figures = dict[tuple[int, str], Array]  # by class and metric
+OF_POSITIVE = ("sensitivity", "specificity", "ppv", "npv", "pr_auc")
+# Resamples see a class's scores, and the others', in at most this many steps each.
+_STEPS = 64
 
 
-def confusions(labels: Array, calls: Array, groups: Array, weights: Array, classes: int) -> Array:
-    """Return resamples x true class x predicted class."""
-    cells, places = np.unique(labels * classes + calls, return_inverse=True)
-    counts = np.zeros((weights.shape[1], len(cells)))
-    np.add.at(counts, (groups, places), 1)
-    result = np.zeros((len(weights), classes * classes))
-    result[:, cells] = weights @ counts
-    return result.reshape(-1, classes, classes)
+def measured(
+    rows: Predictions, groups: Array, weights: Array, positive: int | None, curves: bool = True
+) -> Figures:
+    """Pool each repeat's predictions, then average the repeats. `weights[0]` must be all ones."""
+    totals = counts = np.zeros(())
+    for repeat in np.flatnonzero(rows.scored.any(axis=1)).tolist():
+        figures = _repeat(rows, repeat, groups, weights, positive, curves)
+        values = np.reshape([*figures.values()], (-1, len(weights)))
+        known = ~np.isnan(values)
+        totals, counts = totals + np.where(known, values, 0), counts + known
+    means = zip(figures, ratio(totals, counts), strict=True)
+    return {key: values for key, values in means if not np.isnan(values[0])}
 
 
-def _ratio(top: Array, bottom: Array, otherwise: float) -> Array:
-    ratio: Array = np.divide(
-        top, bottom, out=np.full(top.shape, float(otherwise)), where=bottom > 0
-    )
-    return ratio
+def observed(rows: Predictions, positive: int | None) -> dict[str, float]:
+    """Return the figures for all classes together, with nothing resampled."""
+    figures = measured(rows, np.zeros(len(rows.labels), int), np.ones((1, 1)), positive)
+    return {name: float(values[0]) for (code, name), values in figures.items() if code == ALL}
 
 
 def from_confusions(counts: Array, positive: int | None) -> dict[str, Array]:
-    """Macro means run over the classes that rows truly have; one never called has precision 0."""
+    """Return the figures of calls alone, for each matrix of true class x called class."""
     right = np.diagonal(counts, axis1=1, axis2=2)
-    true, called = counts.sum(axis=2), counts.sum(axis=1)
-
-    def macro(values: Array) -> Array:
-        return _ratio((values * (true > 0)).sum(axis=1), (true > 0).sum(axis=1), np.nan)
-
-    recall = macro(_ratio(right, true, 0))
-    metrics = {
-        "balanced_accuracy": recall,
-        "accuracy": right.sum(axis=1) / true.sum(axis=1),
-        "precision": macro(_ratio(right, called, 0)),
-        "recall": recall,
-        "f1": macro(_ratio(2 * right, true + called, 0)),
-    }
-    if positive is not None:
-        negatives = true.sum(axis=1) - true[:, positive]
-        false_alarms = called[:, positive] - right[:, positive]
-        metrics["sensitivity"] = _ratio(right[:, positive], true[:, positive], np.nan)
-        metrics["specificity"] = 1 - _ratio(false_alarms, negatives, np.nan)
-    return metrics
+    overall, each = _of_calls(counts.sum(axis=2), counts.sum(axis=1), right)
+    return overall | _of_positive(each, positive)
 
 
-def auc(is_positive: Array, scores: Array, groups: Array, weights: Array) -> Array:
-    """Return the chance that a positive outranks a negative, with ties counting half."""
-    order = np.argsort(scores[~is_positive])
-    negatives, negative_groups = scores[~is_positive][order], groups[~is_positive][order]
-    below = np.searchsorted(negatives, scores[is_positive], "left")
-    up_to = np.searchsorted(negatives, scores[is_positive], "right")
-    positive_groups, count = groups[is_positive], weights.shape[1]
-
-    def wins(group_weights: Array) -> Array:
-        """Sum, for each group's positives, the weight of the negatives that they beat."""
-        ahead = np.zeros(len(negatives) + 1)
-        np.cumsum(group_weights.take(negative_groups), out=ahead[1:])
-        return np.bincount(positive_groups, ahead.take(below) + ahead.take(up_to), count) / 2
-
-    if count < len(weights):
-        # Wins are linear in the weights, so one pass per group serves every resample.
-        won = weights @ np.array([wins(unit) for unit in np.eye(count)])
-        total = np.einsum("ij,ij->i", won, weights)
-    else:
-        total = np.array([wins(row) @ row for row in weights])
-    sizes = [
-        weights @ np.bincount(own, minlength=count) for own in (positive_groups, negative_groups)
-    ]
-    return _ratio(total, sizes[0] * sizes[1], np.nan)
+def _of_positive(each: dict[str, Array], positive: int | None) -> dict[str, Array]:
+    names = () if positive is None else (name for name in each if name in OF_POSITIVE)
+    return {name: each[name][:, positive] for name in names}
 
 
-def macro_auc(labels: Array, probabilities: Array, groups: Array, weights: Array) -> Array:
-    """Average each present class against the rest."""
-    present = np.flatnonzero(np.bincount(labels)).tolist()
-    if probabilities.shape[1] == 2:
-        # The difference keeps apart answers whose larger probability has rounded to 1.
-        with np.errstate(divide="ignore"):
-            odds = np.log(probabilities[:, 1]) - np.log(probabilities[:, 0])
-        return auc(labels == 1, odds, groups, weights)
-    areas = np.array(
-        [auc(labels == code, probabilities[:, code], groups, weights) for code in present]
+def ratio(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
+    result: Array = np.divide(
+        top, bottom, out=np.full(top.shape, float(otherwise)), where=bottom > 0
     )
-    return _ratio(np.nansum(areas, axis=0), (~np.isnan(areas)).sum(axis=0), np.nan)
+    return result
+
+
+def _tally(groups: Array, codes: Array, count: int, weights: Array) -> Array:
+    """Return resamples x codes: the weight of the rows that have each code."""
+    cells = np.bincount(groups * count + codes, minlength=weights.shape[1] * count)
+    tally: Array = weights @ cells.reshape(-1, count).astype(float)
+    return tally
+
+
+def _mean(values: Array, among: Array) -> Array:
+    return ratio(np.where(among, values, 0).sum(axis=1), among.sum(axis=1))
+
+
+def _repeat(
+    rows: Predictions,
+    repeat: int,
+    groups: Array,
+    weights: Array,
+    positive: int | None,
+    curves: bool,
+) -> Figures:
+    scored = rows.folds[repeat] != NOT_SCORED
+    labels, calls, groups = rows.labels[scored], rows.calls[repeat, scored], groups[scored]
+    count = len(rows.classes)
+    true = _tally(groups, labels, count, weights)
+    overall: dict[str, Array] = {}
+    each: dict[str, Array] = {}
+    if rows.called:
+        right = _tally(groups[hit := labels == calls], labels[hit], count, weights)
+        overall, each = _of_calls(true, _tally(groups, calls, count, weights), right)
+    if curves and rows.kind != CALLS:
+        areas = np.full((2, len(weights), count), np.nan)
+        for code in np.flatnonzero((true[0] > 0) & (true[0] < len(labels))).tolist():
+            ranks = rows.ranks(repeat, code)[scored]
+            areas[..., code] = _areas(labels == code, ranks, groups, weights)
+        for name, values in zip(("auc", "pr_auc"), areas, strict=True):
+            each[name], overall[name] = values, _mean(values, ~np.isnan(values))
+    if rows.kind == PROBABILITIES:
+        errors = rows.values[repeat, scored]
+        errors[np.arange(len(labels)), labels] -= 1
+        squares = np.einsum("ij,ij->i", errors, errors) / (2 if count == 2 else 1)
+        total = weights @ np.bincount(groups, squares, weights.shape[1])
+        overall["brier"] = ratio(total, true.sum(axis=1))
+    overall |= _of_positive(each, positive)
+    figures = {(ALL, name): values for name, values in overall.items()}
+    for code in range(count):
+        figures |= {(code, name): values[:, code] for name, values in each.items()}
+    return figures
+
+
+def _of_calls(
+    true: Array, called: Array, right: Array
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Means run over the classes that rows truly have; one never called has precision 0."""
+    total, present = true.sum(axis=1), true > 0
+    spared = total[:, None] - true - called + right
+    each = {
+        "sensitivity": ratio(right, true),
+        "specificity": ratio(spared, _others(true)),
+        "ppv": ratio(right, called),
+        "npv": ratio(spared, _others(called)),
+        "f1": ratio(2 * right, true + called),
+    }
+    recall = _mean(each["sensitivity"], present)
+    covariance = right.sum(axis=1) * total - (true * called).sum(axis=1)
+    spreads = [(counts * _others(counts)).sum(axis=1) for counts in (true, called)]
+    mcc = ratio(covariance, np.sqrt(spreads[0] * spreads[1]), 0)
+    overall = {
+        "balanced_accuracy": recall,
+        "accuracy": ratio(right.sum(axis=1), total),
+        "precision": _mean(ratio(right, called, 0), present),
+        "recall": recall,
+        "f1": _mean(each["f1"], present),
+        "mcc": np.where(spreads[0] > 0, mcc, np.nan),
+    }
+    return overall, each
+
+
+def _others(counts: Array) -> Array:
+    others: Array = counts.sum(axis=1, keepdims=True) - counts
+    return others
+
+
+def _areas(is_positive: Array, ranks: Array, groups: Array, weights: Array) -> Array:
+    """Return the areas under the ROC and precision-recall curves, for each resample.
+
+    The sample's own are exact. Resamples only show the spread, for which coarse curves will do:
+    they then cost the same for a million pixels as for a hundred.
+    """
+    sides = [np.sort(ranks[own]) for own in (is_positive, ~is_positive)]
+    levels = np.unique(ranks)
+    counts = (np.diff(np.searchsorted(side, levels, "right"), prepend=0)[None] for side in sides)
+    exact = _under_curves(*counts)
+    if len(weights) == 1:
+        return exact
+    edges = np.unique(np.concatenate([side[:: -(-len(side) // _STEPS)] for side in sides]))
+    steps = np.searchsorted(edges, ranks, "right") - 1
+    coarse = _under_curves(
+        *(
+            _tally(groups[own], steps[own], len(edges), weights)
+            for own in (is_positive, ~is_positive)
+        )
+    )
+    shifted: Array = coarse - coarse[:, :1] + exact
+    return shifted
+
+
+def _under_curves(positives: Array, negatives: Array) -> Array:
+    """Take the weights at each score, from the lowest up. Ties count half in the ROC's area."""
+    positives, negatives = positives[:, ::-1], negatives[:, ::-1]
+    found, alarms = positives.cumsum(axis=1), negatives.cumsum(axis=1)
+    wins = np.einsum("ij,ij->i", negatives, found - positives / 2)
+    precisions = np.einsum("ij,ij->i", positives, ratio(found, found + alarms, 0))
+    both = found[:, -1] * alarms[:, -1]
+    return np.array([ratio(wins, both), ratio(precisions, found[:, -1] * (both > 0))])

@@ -1,31 +1,87 @@
 """Probabilities with the rows that they are for."""
 
 import logging
+from dataclasses import field, replace
 
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError, listing
 from mstools.core.plan import NOT_SCORED
 from mstools.core.record import record
-from mstools.core.table import Table, Text, distinct, join, take, text
+from mstools.core.table import Table, Text, take
 
 log = logging.getLogger(__name__)
+
+# What `values` holds: probabilities; ones and zeros that only stand for the calls; or any numbers
+# that rank the rows, which call nothing until they are given a threshold.
+PROBABILITIES, CALLS, SCORES = "probabilities", "calls", "scores"
 
 
 @record
 class Predictions:
-    """Labelled rows that a model did not learn from."""
+    """Labelled rows that a model did not learn from. A repeat need not score every row."""
 
     set: str
     classes: list[str]
     labels: Array  # places in `classes`
-    groups: Array
-    probabilities: Array  # repeats x rows x classes
+    groups: Array  # numbered from 0 without gaps
+    values: Array  # repeats x rows x classes
     calls: Array  # repeats x rows
-    ranked: bool = True  # false if the probabilities only stand for the calls
-    answered: float | None = None
+    folds: Array  # repeats x rows: the fold that scored each row, or NOT_SCORED
+    fold_names: list[str] = field(default_factory=list)  # none if the rows came in no folds
+    obs: Table = field(default_factory=dict)
+    kind: str = PROBABILITIES
+    threshold: tuple[int, float] | None = None  # a class, and from which value it is called
+    accepted: Array | None = None  # repeats x rows: not rejected by ms-predict
+    unanswered: int = 0  # labelled rows that had no values, in all repeats
+    fold_models: "Predictions | None" = None  # the same rows, with a repeat for each fold's model
+
+    @property
+    def scored(self) -> Array:
+        scored: Array = self.folds != NOT_SCORED
+        return scored
+
+    @property
+    def called(self) -> bool:
+        return self.kind != SCORES or self.threshold is not None
+
+    def part(self, rows: Array, repeats: Array | slice = slice(None)) -> "Predictions":
+        """Keep these rows, of these repeats."""
+        return replace(
+            self,
+            labels=self.labels[rows],
+            groups=_renumbered(self.groups[rows]),
+            values=self.values[repeats][:, rows],
+            calls=self.calls[repeats][:, rows],
+            folds=self.folds[repeats][:, rows],
+            obs=take(self.obs, rows),
+            accepted=None if self.accepted is None else self.accepted[repeats][:, rows],
+            unanswered=0,
+            fold_models=self.fold_models and self.fold_models.part(rows),
+        )
+
+    def ranks(self, repeat: int, code: int) -> Array:
+        """Return numbers that order the rows by how much they look like a class."""
+        values: Array = self.values[repeat]
+        if len(self.classes) > 2 or self.kind != PROBABILITIES:
+            return values[:, code]
+        # The odds keep apart answers whose larger probability has rounded to 1.
+        logs = np.log(np.maximum(values, np.finfo(float).smallest_subnormal))
+        odds: Array = logs[:, code] - logs[:, 1 - code]
+        return odds
+
+    def code_of(self, name: str) -> int:
+        if name not in self.classes:
+            raise MsError(
+                f"there is no class '{name}'", f"give --positive one of {listing(self.classes)}"
+            )
+        return self.classes.index(name)
+
+
+def _renumbered(codes: Array) -> Array:
+    numbers: Array = np.cumsum(np.bincount(codes) > 0)[codes] - 1
+    return numbers
 
 
 def pooled(values: Array, pools: Array) -> Array:
@@ -37,53 +93,45 @@ def pooled(values: Array, pools: Array) -> Array:
 
 def by_group(rows: Predictions) -> Predictions:
     """Give one answer per group and label, from the mean probabilities."""
-    pools, first = distinct(rows.groups, rows.labels)
-    means = np.array([pooled(repeat, pools) for repeat in rows.probabilities])
-    alone = np.bincount(pools) == 1
-    calls = np.where(alone, rows.calls[:, first], means.argmax(axis=2))
-    return Predictions(
-        rows.set, rows.classes, rows.labels[first], rows.groups[first], means, calls, rows.ranked
-    )
+    pools = _renumbered(rows.groups * len(rows.classes) + rows.labels)
+    sizes = np.bincount(pools)
+    if len(sizes) == len(pools):
+        return rows
+    member = np.empty(len(sizes), np.intp)
+    member[pools] = np.arange(len(pools))
+    means, shares = [], []
+    for values, scored in zip(rows.values, rows.scored, strict=True):
+        shares.append(pooled(scored[:, None], pools))
+        total = pooled(np.where(scored[:, None], values, 0), pools)
+        means.append(total / np.where(shares[-1] > 0, shares[-1], 1))
+    values = np.array(means)
+    calls = np.where(sizes == 1, rows.calls[:, member], _calls(values, rows.threshold))
+    folds = np.where(np.array(shares)[..., 0] > 0, rows.folds[:, member].clip(0), NOT_SCORED)
+    labels, groups = rows.labels[member], rows.groups[member]
+    grouped = Predictions(rows.set, rows.classes, labels, groups, values, calls, folds)
+    return replace(grouped, kind=rows.kind, threshold=rows.threshold)
 
 
-def _held_out(bundle: Bundle) -> list[tuple[str, Array, Array]]:
-    validation, plan = bundle.validation, bundle.validation.plan
-    if plan is None:
-        raise MsError("it was trained with no held-out rows", "put ms-split before ms-train")
-    scored = (plan.folds != NOT_SCORED).any(axis=0)
-    sets = [("cv", scored, validation.cv[:, scored]), ("test", plan.test, validation.test[None])]
-    return [(name, rows, answers) for name, rows, answers in sets if rows.any()]
+def at_threshold(rows: Predictions, positive: str | None, value: float | None) -> Predictions:
+    if positive is None or value is None:
+        return rows
+    if rows.kind == CALLS:
+        raise MsError("it has no probabilities for --threshold", "give it p_CLASS columns")
+    if rows.kind == PROBABILITIES and not 0 <= value <= 1:
+        raise MsError(f"--threshold {value:g} is no probability", "give one from 0 to 1")
+    threshold = rows.code_of(positive), value
+    fold_models = rows.fold_models and at_threshold(rows.fold_models, positive, value)
+    calls = _calls(rows.values, threshold)
+    return replace(rows, calls=calls, threshold=threshold, fold_models=fold_models)
 
 
-def from_bundle(bundle: Bundle) -> list[Predictions]:
-    sets, validation = [], bundle.validation
-    for name, rows, answers in _held_out(bundle):
-        assert validation.plan
-        labels = text(validation.obs, "label")[rows]
-        sets.append(coded(name, bundle.model.classes, labels, validation.plan.units[rows], answers))
-    return sets
-
-
-def held_out_table(bundle: Bundle) -> Table:
-    """List what each row was called while it was held out."""
-    tables, classes, plan = [], bundle.model.classes, bundle.validation.plan
-    for name, rows, answers in _held_out(bundle):
-        assert plan
-        obs = take(bundle.validation.obs, rows)
-        for repeat, values in enumerate(answers):
-            folds = plan.folds[repeat, rows] if name == "cv" else np.full(len(values), NOT_SCORED)
-            table: Table = {
-                "set": Text.repeat(name, len(values)),
-                "repeat": np.full(len(values), repeat + 1),
-                "fold": Text(folds, plan.fold_names),
-            }
-            table |= {
-                key: obs[key]
-                for key in ("file", "spectrum", "x", "y", "group", "label")
-                if key in obs
-            }
-            tables.append(table | answer_columns(classes, values))
-    return join(tables)
+def _calls(values: Array, threshold: tuple[int, float] | None) -> Array:
+    if threshold:
+        code, least = threshold
+        values = values.copy()
+        values[..., code] = np.where(values[..., code] >= least, np.inf, -np.inf)
+    calls: Array = values.argmax(axis=-1)
+    return calls
 
 
 def answer_columns(classes: list[str], values: Array) -> Table:
@@ -91,16 +139,9 @@ def answer_columns(classes: list[str], values: Array) -> Table:
     return columns | {f"p_{name}": values[:, code] for code, name in enumerate(classes)}
 
 
-def coded(
-    name: str, classes: list[str], labels: Text, groups: Array, answers: Array
-) -> Predictions:
+def with_all_labels(classes: list[str], labels: Text) -> list[str]:
     """A label that the model does not know is a class that it always gets wrong."""
     unknown = [label for label in labels.present() if label not in classes]
     if unknown:
         log.warning(f"the model has no class {listing(unknown)}; those rows count as wrong")
-    answers = np.pad(answers, ((0, 0), (0, 0), (0, len(unknown))))
-    classes = classes + unknown
-    groups, _ = distinct(groups)
-    return Predictions(
-        name, classes, labels.coded_by(classes), groups, answers, answers.argmax(axis=2)
-    )
+    return classes + unknown

@@ -1,21 +1,24 @@
 """The rows of ms-eval's table."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mstools.core.errors import MsError, listing
-from mstools.evaluation import metrics
-from mstools.evaluation.intervals import effective_size, interval, resamples
+from mstools.core.arrays import Array
+from mstools.core.plan import NOT_SCORED
+from mstools.core.record import record
+from mstools.evaluation import intervals, subsets
+from mstools.evaluation.metrics import ALL, OF_POSITIVE, measured, observed, ratio
 from mstools.evaluation.predictions import Predictions, by_group
 from mstools.splitting.groups import Strata
 
-CONFUSION = "confusion_"
-# Folds train on each other's rows, so their errors go together in a way that resampling fixed
-# predictions cannot see. This factor on the variance restores coverage on random labels.
-FOLD_DEPENDENCE = 1.5
+CONFUSION, FOLD, FOLD_MEAN, FOLD_SD = "confusion_", "fold", "fold_mean", "fold_sd"
+# The figures that papers give, and test, fold by fold.
+OF_FOLDS = ("balanced_accuracy", "accuracy", "f1", "auc", "sensitivity", "specificity")
 
 
 class Score(NamedTuple):
@@ -29,58 +32,138 @@ class Score(NamedTuple):
     high: float | None = None
 
 
-def score(model: str, rows: Predictions, positive: str | None, seed: int) -> Iterator[Score]:
-    if positive is not None and positive not in rows.classes:
-        raise MsError(
-            f"there is no class '{positive}'", f"give --positive one of {listing(rows.classes)}"
+class Figure(NamedTuple):
+    """A score that is not yet marked with its model, set and level."""
+
+    subset: str
+    metric: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+@record
+class Request:
+    positive: str | None = None
+    by: Sequence[str] = ()  # columns, or "fold"
+    as_published: bool = False  # treat folds as independent, as papers do
+    seed: int = 0
+
+    def code(self, rows: Predictions) -> int | None:
+        return None if self.positive is None else rows.code_of(self.positive)
+
+
+def score(model: str, rows: Predictions, request: Request) -> Iterator[Score]:
+    widening = intervals.dependence(rows)
+    levels = _at_both_levels(rows, partial(_overall, request=request, widening=widening))
+    levels["spectrum"] += _answered(rows, request, widening)
+    wanted = FOLD in request.by or subsets.folds_hold_several_classes(rows)
+    if wanted and subsets.has_folds(rows):
+        for level, each in fold_figures(rows, request).items():
+            levels[level] += _over_folds(each, request)
+    for name in dict.fromkeys(name for name in request.by if name != FOLD):
+        for subset, part in subsets.by_column(rows, name):
+            within = _at_both_levels(part, partial(_figures, request=request, widening=widening))
+            for level, figures in within.items():
+                levels[level] += (own._replace(subset=subset) for own in figures if not own.subset)
+    for level, figures in levels.items():
+        yield from (Score(model, rows.set, level, *figure) for figure in figures)
+
+
+def _at_both_levels(
+    rows: Predictions, measure: Callable[[Predictions], Iterator[Figure]]
+) -> dict[str, list[Figure]]:
+    figures, grouped = list(measure(rows)), by_group(rows)
+    return {"spectrum": figures, "group": list(figures if grouped is rows else measure(grouped))}
+
+
+def _overall(rows: Predictions, request: Request, widening: float) -> Iterator[Figure]:
+    yield from _figures(rows, request, widening)
+    if rows.called:
+        counts = _confusion(rows)
+        for true in np.flatnonzero(counts.any(axis=1)).tolist():
+            for name, count in zip(rows.classes, counts[true].tolist(), strict=True):
+                yield Figure(rows.classes[true], CONFUSION + name, count)
+
+
+def _confusion(rows: Predictions) -> Array:
+    """Return true class x called class, as the mean over the repeats."""
+    count = len(rows.classes)
+    cells = np.bincount((rows.labels * count + rows.calls)[rows.scored], minlength=count**2)
+    return cells.reshape(count, count) / len(rows.calls)
+
+
+def _figures(rows: Predictions, request: Request, widening: float) -> Iterator[Figure]:
+    """Yield the figures of all classes together, and then of each."""
+    strata, positive = Strata.of(rows.groups, rows.labels), request.code(rows)
+    figures = measured(rows, *intervals.resamples(rows, strata, request.seed), positive)
+    counts = np.pad(strata.counts, ((0, 0), (0, len(rows.classes) - strata.counts.shape[1])))
+    sizes, confusion = (np.count_nonzero(counts, axis=0), counts.sum(axis=0)), _confusion(rows)
+    called = ratio(confusion, confusion.sum(axis=1, keepdims=True), 0)
+
+    def limits(code: int, name: str, values: Array) -> tuple[float, float]:
+        if positive is not None and code == ALL and name in OF_POSITIVE:
+            code = positive
+        groups, cases = (intervals.effective_size(name, code, own, called) for own in sizes)
+        # Wilson's interval is for values from 0 to 1.
+        start = -1 if name == "mcc" else 0
+        width = 2 if name == "mcc" or (name == "brier" and len(rows.classes) > 2) else 1
+        low, high = intervals.interval(
+            (float(values[0]) - start) / width,
+            intervals.spread(values) * widening / width**2,
+            min(groups, len(counts)),
+            # These two vary less than a share of as many rows does.
+            np.inf if name in ("brier", "pr_auc") else cases / widening,
         )
-    code = None if positive is None else rows.classes.index(positive)
-    figures = list(_figures(rows, code, seed))
-    yield from (Score(model, rows.set, "spectrum", *figure) for figure in figures)
-    if rows.answered is not None:
-        yield Score(model, rows.set, "spectrum", "", "answered", rows.answered)
-    grouped = by_group(rows)
-    if len(grouped.labels) < len(rows.labels):
-        figures = list(_figures(grouped, code, seed))
-    yield from (Score(model, rows.set, "group", *figure) for figure in figures)
+        value = float(values[0])
+        return min(start + width * low, value), max(start + width * high, value)
+
+    for wanted in (ALL, *np.flatnonzero(sizes[1]).tolist()):
+        subset = "" if wanted == ALL else rows.classes[wanted]
+        for (code, name), values in figures.items():
+            if code == wanted:
+                # One group shows nothing of how groups vary.
+                ends = limits(code, name, values) if len(counts) > 1 else (None, None)
+                yield Figure(subset, name, float(values[0]), *ends)
+        yield Figure(subset, "n", int(len(rows.labels) if wanted == ALL else sizes[1][wanted]))
 
 
-def _figures(
-    rows: Predictions, positive: int | None, seed: int
-) -> Iterator[tuple[str, str, float, float | None, float | None]]:
-    """Pool each repeat's predictions, then average the repeats."""
-    strata, classes = Strata.of(rows.groups, rows.labels), len(rows.classes)
+def _answered(rows: Predictions, request: Request, widening: float) -> Iterator[Figure]:
+    if rows.accepted is None:
+        return
+    share = rows.accepted.sum() / (rows.scored.sum() + rows.unanswered)
+    yield Figure("", "answered", float(share))
+    if rows.accepted.any():
+        own = replace(rows, folds=np.where(rows.accepted, rows.folds, NOT_SCORED))
+        own = own.part(np.flatnonzero(rows.accepted.any(axis=0)))
+        for figure in _figures(own, request, widening):
+            if figure.metric == "balanced_accuracy":
+                yield figure._replace(metric="balanced_accuracy_answered")
+
+
+def fold_figures(rows: Predictions, request: Request) -> dict[str, dict[str, dict[str, float]]]:
+    """Return the values by level, fold and metric."""
+    levels: dict[str, dict[str, dict[str, float]]] = {"spectrum": {}, "group": {}}
+    for name, fold in subsets.by_fold(rows):
+        for level, own in (("spectrum", fold), ("group", by_group(fold))):
+            levels[level][name] = observed(own, request.code(own)) | {"n": len(own.labels)}
+    return levels
+
+
+def _over_folds(folds: dict[str, dict[str, float]], request: Request) -> Iterator[Figure]:
     values = defaultdict(list)
-    for weights in resamples(strata, seed):
-        repeats = []
-        for calls, probabilities in zip(rows.calls, rows.probabilities, strict=True):
-            counts = metrics.confusions(rows.labels, calls, rows.groups, weights, classes)
-            repeats.append(metrics.from_confusions(counts, positive))
-            if rows.ranked:
-                repeats[-1]["auc"] = metrics.macro_auc(
-                    rows.labels, probabilities, rows.groups, weights
-                )
-        for name in repeats[0]:
-            values[name].append(np.array([repeat[name] for repeat in repeats]))
-    class_sizes = np.count_nonzero(strata.counts, axis=0), strata.counts.sum(axis=0)
-    widening = FOLD_DEPENDENCE if rows.set == "cv" else 1
-    for name, parts in values.items():
-        observed, resampled = np.split(np.hstack(parts), [1], axis=1)
-        if np.isnan(value := float(observed.mean())):
-            continue
-        # One group shows nothing of how groups vary.
-        if len(strata.counts) == 1:
-            yield "", name, value, None, None
-            continue
-        # Repeats bring no new patients, so they must not narrow the interval.
-        variance = float(np.nanvar(resampled, axis=1).mean())
-        variance *= widening
-        groups, count = (effective_size(name, sizes, positive) for sizes in class_sizes)
-        count /= widening
-        yield "", name, value, *interval(value, variance, min(groups, len(strata.counts)), count)
-    yield "", "n", len(rows.labels), None, None
-    counts = np.zeros((classes, classes))
-    np.add.at(counts, (np.broadcast_to(rows.labels, rows.calls.shape), rows.calls), 1)
-    for true in np.flatnonzero(counts.any(axis=1)).tolist():
-        for name, count in zip(rows.classes, counts[true].tolist(), strict=True):
-            yield rows.classes[true], CONFUSION + name, count / len(rows.calls), None, None
+    for name, figures in folds.items():
+        for metric, value in figures.items():
+            values[metric].append(value)
+            yield Figure(name, metric, value)
+    for metric, each in values.items():
+        ends: Sequence[float] = ()
+        if request.as_published and len(each) > 1:
+            drawn = np.random.default_rng(request.seed).choice(
+                each, (intervals.RESAMPLES, len(each))
+            )
+            ends = np.percentile(drawn.mean(axis=1), [2.5, 97.5]).tolist()
+        yield Figure(FOLD_MEAN, metric, float(np.mean(each)), *ends)
+    for metric, each in values.items():
+        if len(each) > 1:
+            yield Figure(FOLD_SD, metric, float(np.std(each, ddof=1)))

@@ -7,24 +7,34 @@ from pathlib import Path
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.errors import MsError, counted
+from mstools.core.errors import MsError, counted, listing
 from mstools.core.formulas import unescaped
+from mstools.core.plan import NOT_SCORED
 from mstools.core.table import Table, Text, distinct, length, take, text
-from mstools.evaluation.predictions import Predictions, coded
+from mstools.evaluation.held_out import FOLD_TEST, fold_name
+from mstools.evaluation.identity import NAMING, group_numbers, row_numbers
+from mstools.evaluation.predictions import (
+    CALLS,
+    PROBABILITIES,
+    SCORES,
+    Predictions,
+    with_all_labels,
+)
 from mstools.readers.cells import Dialect
 from mstools.readers.records import read_records
 
 log = logging.getLogger(__name__)
 
 
-def from_table(path: Path) -> list[Predictions]:
+def read_table(path: Path) -> Table:
+    """Return the labelled rows."""
     cells, _ = read_records(path, "label", "give a bundle, or the output of ms-predict --samples")
-    table: Table = {
-        n if n.startswith("p_") else n.lower(): Text.of(map(unescaped, c)) for n, c in cells.items()
-    }
-    classes = [name[2:] for name in table if name.startswith("p_")]
-    if not classes and "prediction" not in table:
-        raise MsError("it has no 'prediction' or p_CLASS columns", "give the output of ms-predict")
+    table: Table = {}
+    for name, column in cells.items():
+        given = Text.of(column)
+        names = Text.of(map(unescaped, given.names))
+        codes = np.append(names.codes, -1)[given.codes]
+        table[name if name.startswith("p_") else name.lower()] = Text(codes, names.names)
     table = take(table, text(table, "label").filled)
     if not length(table):
         raise MsError("no row has a label", "give ms-predict a sample sheet with --samples")
@@ -34,65 +44,144 @@ def from_table(path: Path) -> list[Predictions]:
             f"the model learned from {counted(count, 'row')} of these, or from their groups",
             "score other patients, or run ms-eval on the bundle for its held-out score",
         )
-    sets = text(table, "set").or_else(Text.repeat("test", length(table)))
-    return [
-        _table_set(name, take(table, sets.coded_by([name]) == 0), classes)
-        for name in sets.present()
-    ]
+    return table
 
 
-def _table_set(name: str, table: Table, classes: list[str]) -> Predictions:
-    calls, ranked = text(table, "prediction"), bool(classes)
-    if ranked:
-        values = np.column_stack([_probabilities(table, f"p_{label}") for label in classes])
-        if len(classes) == 1:
-            others = sorted({*text(table, "label").present(), *calls.present()} - {*classes})
-            if len(others) != 1:
-                raise MsError("it has only one p_CLASS column", "give one for every class")
-            classes, values = classes + others, np.column_stack([values, 1 - values])
-    else:
-        classes = sorted({*text(table, "label").present(), *calls.present()})
-        values = np.vstack([np.eye(len(classes)), np.full(len(classes), np.nan)])[
-            calls.coded_by(classes)
-        ]
-    if unknown := [call for call in calls.present() if call not in classes]:
+def from_table(table: Table, score: str | None, positive: str | None) -> list[Predictions]:
+    """`score` names a column that ranks the rows, the `positive` class highest."""
+    classes, values, kind = _values(table, score, positive)
+    stated = Text.repeat("", len(values)) if kind == SCORES else text(table, "prediction")
+    if unknown := [call for call in stated.present() if call not in classes]:
         raise MsError(f"it predicts '{unknown[0]}' but has no column p_{unknown[0]}", "add it")
-    known = ~np.isnan(values).any(axis=1)
+    classes = with_all_labels(classes, text(table, "label"))
+    values = np.pad(values, ((0, 0), (0, len(classes) - values.shape[1])))
+    table = table | {"prediction": stated}
+    default = "cv" if len(text(table, "fold").present()) > 1 else "test"
+    names = text(table, "set").or_else(Text.repeat(default, len(values)))
+    sets = {}
+    for name in names.present():
+        lines = names.coded_by([name]) == 0
+        sets[name] = _table_set(name, take(table, lines), classes, values[lines], kind)
+    if "test" in sets and FOLD_TEST in sets:
+        models = sets.pop(FOLD_TEST)
+        # With lines missing from either, they are still two sets that can each be scored.
+        own, theirs = row_numbers([sets["test"].obs, models.obs])
+        if np.array_equal(own, theirs):
+            sets["test"] = replace(sets["test"], fold_models=models)
+        else:
+            sets[FOLD_TEST] = models
+    return list(sets.values())
+
+
+def _values(table: Table, score: str | None, positive: str | None) -> tuple[list[str], Array, str]:
+    labels, calls = text(table, "label"), text(table, "prediction")
+    classes = [name[2:] for name in table if name.startswith("p_")]
+    named = sorted({*labels.present(), *calls.present()})
+    if score or not (classes or "prediction" in table):
+        return *_scores(table, score, positive), SCORES
+    if not classes:
+        each = np.vstack([np.eye(len(named)), np.full(len(named), np.nan)])
+        return named, each[calls.coded_by(named)], CALLS
+    values = np.column_stack([_numbers(table, f"p_{name}", PROBABILITIES) for name in classes])
+    if len(classes) == 1:
+        if len(others := [name for name in named if name not in classes]) != 1:
+            raise MsError("it has only one p_CLASS column", "give one for every class")
+        classes, values = classes + others, np.column_stack([values, 1 - values])
+    return classes, values, PROBABILITIES
+
+
+def _scores(table: Table, score: str | None, positive: str | None) -> tuple[list[str], Array]:
+    name = score if score in table else (score or "score").lower()
+    if name not in table:
+        if score:
+            raise MsError(f"there is no column '{score}'", f"choose from {listing(table, 20)}")
+        raise MsError(
+            "it has no 'prediction', 'score' or p_CLASS columns",
+            "give the output of ms-predict, or name a column with --score",
+        )
+    if len(classes := text(table, "label").present()) != 2:
+        raise MsError(
+            f"one score cannot rank {counted(len(classes), 'class')}",
+            "give two classes, or a p_CLASS column for each",
+        )
+    if positive is None and classes != ["0", "1"]:
+        log.warning(f"taking a high {name} to mean '{classes[1]}'; if not, give --positive")
+    signs = [1, -1] if positive == classes[0] else [-1, 1]
+    return classes, _numbers(table, name, SCORES)[:, None] * signs
+
+
+def _numbers(table: Table, name: str, kind: str) -> Array:
+    column, values = text(table, name), []
+    dialects = Dialect("", "."), Dialect("", ",")
+    least, most = (0, 1) if kind == PROBABILITIES else (-1e300, 1e300)
+    for cell in column.names:
+        value = dialects["," in cell].number(cell)
+        if (value is None or not least <= value <= most) and cell.lower() not in ("na", "nan"):
+            remedy = "probabilities from 0 to 1" if kind == PROBABILITIES else "finite numbers"
+            raise MsError(f"column {name} holds '{cell}'", f"it takes {remedy}")
+        values.append(np.nan if value is None else value)
+    numbers: Array = np.array([*values, np.nan])[column.codes]
+    return numbers
+
+
+def _table_set(
+    name: str, table: Table, classes: list[str], values: Array, kind: str
+) -> Predictions:
+    known = ~np.isnan(values.sum(axis=1))
     if not known.any():
         raise MsError("no labelled row has an answer", "see the 'reason' column")
-    if not known.all():
-        log.warning(
-            f"{counted(int((~known).sum()), 'labelled row')} with no answer cannot be scored"
-        )
-    answered = (
-        float(np.mean(known & calls.filled)) if "status" in table or not known.all() else None
-    )
-    table, values, calls = take(table, known), values[known], calls[known]
-
+    if unanswered := int((~known).sum()):
+        log.warning(f"{counted(unanswered, 'labelled row')} with no answer cannot be scored")
+    table, values = take(table, known), values[known]
+    repeats, folds, fold_names = _repeats_and_folds(name, table)
     # Rows of several repeats are the same rows again, and must not count as more.
-    repeats, starts = distinct(text(table, "repeat").codes)
-    order = np.argsort(repeats, kind="stable")
-    if np.ptp(np.bincount(repeats)):
-        raise MsError("its repeats differ in length", "give every repeat the same rows")
-    order = order.reshape(len(starts), -1)
-    groups = text(table, "group").or_else(text(table, "file")).codes.astype(np.int64)
-    labels = text(table, "label")
-    if any((codes[order] != codes[order[0]]).any() for codes in (labels.codes, groups)):
-        raise MsError("its repeats list different rows", "give every repeat the same rows in order")
-    groups = np.where(groups < 0, -1 - np.arange(len(groups)), groups)
-    rows = coded(name, classes, labels[order[0]], groups[order[0]], values[order])
-    stated = calls.coded_by(classes)[order]
-    return replace(
-        rows, calls=np.where(stated >= 0, stated, rows.calls), ranked=ranked, answered=answered
+    (numbers,) = row_numbers([table], repeats)
+    rows, first = distinct(numbers)
+    labels = text(table, "label").coded_by(classes)
+    if (labels != labels[first][rows]).any():
+        raise MsError(
+            "its repeats give one row different labels",
+            "tell the rows apart by 'file' and 'spectrum', or list them in one order",
+        )
+    if np.ptp(np.bincount(repeats)) and not table.keys() & NAMING:
+        raise MsError("its repeats differ in length", "name the rows in a column 'group' or 'id'")
+    obs = take(table, first)
+
+    def spread(cells: Array, otherwise: float) -> Array:
+        full = np.full((repeats.max() + 1, len(first), *cells.shape[1:]), otherwise, cells.dtype)
+        full[repeats, rows] = cells
+        return full
+
+    stated = text(table, "prediction").coded_by(classes)
+    accepted = stated >= 0 if (stated >= 0).any() else np.ones(len(stated), bool)
+    if "status" in table:
+        accepted = text(table, "status").coded_by(["rejected", "deferred", "failed"]) < 0
+    return Predictions(
+        name,
+        classes,
+        labels[first],
+        group_numbers(obs),
+        spread(values, np.nan),
+        spread(np.where(stated >= 0, stated, values.argmax(axis=1)), 0),
+        spread(folds, NOT_SCORED),
+        fold_names,
+        obs,
+        kind,
+        accepted=spread(accepted, False) if "status" in table or unanswered else None,
+        unanswered=unanswered,
     )
 
 
-def _probabilities(table: Table, name: str) -> Array:
-    column, values = text(table, name), []
-    for cell in column.names:
-        value = Dialect("", "," if "," in cell else ".").number(cell)
-        if cell.lower() not in ("na", "nan") and (value is None or not 0 <= value <= 1):
-            raise MsError(f"column {name} holds '{cell}'", "it takes probabilities from 0 to 1")
-        values.append(np.nan if value is None else value)
-    probabilities: Array = np.array([*values, np.nan])[column.codes]
-    return probabilities
+def _repeats_and_folds(name: str, table: Table) -> tuple[Array, Array, list[str]]:
+    repeats, starts = distinct(text(table, "repeat").codes)
+    cells = text(table, "fold")
+    if not cells.filled.any():
+        return repeats, np.zeros(len(repeats), int), []
+    if not cells.filled.all():
+        raise MsError(f"'fold' is empty in some rows of the set '{name}'", "fill it in")
+    if name != FOLD_TEST:
+        names = sorted(cells.present(), key=lambda cell: (len(cell), cell))
+        return repeats, cells.coded_by(names), names
+    models, first = distinct(repeats, cells.codes)
+    pairs = zip(repeats[first].tolist(), cells[first].tolist(), strict=True)
+    return models, models, [fold_name(*pair, len(starts)) for pair in pairs]

@@ -1,9 +1,15 @@
 import json
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
+from mstools.core.errors import MsError
+from mstools.evaluation.held_out import from_bundle
+from mstools.evaluation.scores import Request, score
+from mstools.evaluation.tables import from_table, read_table
 from mstools.store.bundle_file import write_bundle
 from tests.studies import overall, planned, probabilities_in, study, trained
 
@@ -32,8 +38,63 @@ def test_a_bundle_scores_as_its_listed_predictions(sh, model):
         for metric, values in (("balanced_accuracy", accuracies), ("auc", areas)):
             found = value(scores, metric, held_out=held_out)
             assert found == pytest.approx(np.mean(values), abs=1e-6)
-    again = sh.table("ms-eval --predictions model.h5 | ms-eval")
+    areas = []
+    for repeat, fold in product("12", "123"):
+        key = "fold_test", repeat, fold
+        rows = [row for row in listed if (row["set"], row["repeat"], row["fold"]) == key]
+        areas.append(roc_auc_score([row["label"] for row in rows], probabilities_in(rows)[:, 1]))
+    found = {
+        row["subset"]: float(row["value"])
+        for row in scores
+        if (row["set"], row["level"], row["metric"]) == ("test", "spectrum", "auc")
+    }
+    assert [found[name] for name in ("fold=2.3", "fold_mean", "fold_sd")] == pytest.approx(
+        [areas[-1], np.mean(areas), np.std(areas, ddof=1)], abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "plan", [{"test": 0.3, "folds": 3, "repeats": 2}, {"test": 0.3, "repeats": 11}]
+)
+def test_listed_predictions_give_the_very_same_table(sh, plan):
+    data = study(20, effect=0.7)
+    data = replace(data, columns={"site": np.repeat(["A", "B"], 30), "status": data.labels})
+    write_bundle(sh.folder / "model.h5", trained(planned(data.matrix(), **plan), "lda"))
+    options = "--by site --positive b --threshold 0.4"
+    scores = sh.table(f"ms-eval model.h5 {options}")
+    again = sh.table(f"ms-eval --predictions model.h5 | ms-eval {options}")
     assert [row | {"model": "model.h5"} for row in again] == scores
+    assert {"site=B", "fold_sd", "a"} < {row["subset"] for row in scores}
+
+
+def test_random_splits_average_the_scores_of_their_own_rows():
+    bundle = trained(planned(study(20, effect=0.7).matrix(), test=0.3, repeats=4))
+    labels, each = np.arange(20).repeat(3) % 2, []
+    for answers in bundle.validation.cv:
+        own = ~np.isnan(answers[:, 0])
+        each.append(roc_auc_score(labels[own], answers[own, 1]))
+    found = {row[2:5]: row.value for row in score("m", *from_bundle(bundle), Request())}
+    assert found["spectrum", "", "auc"] == pytest.approx(np.mean(each))
+    assert found["spectrum", "fold=4", "auc"] == pytest.approx(each[3])
+
+
+def test_scoring_imports_neither_scipy_nor_scikit_learn(sh, model):
+    imported = sh("PYTHONPROFILEIMPORTTIME=1 ms-eval model.h5").stderr
+    assert "numpy" in imported
+    assert "scipy" not in imported and "sklearn" not in imported
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        ("--threshold 0.3", 2, "--positive"),
+        ("--threshold 30 --positive a", 1, "no probability"),
+        ("--by ward", 1, "no column 'ward'"),
+        ("--permutations 9", 2, "--data MATRIX"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(sh, model, options, code, message):
+    assert message in sh.fails(f"ms-eval model.h5 {options}", code)
 
 
 def test_json_holds_the_rows_of_the_table(sh, model):
@@ -82,13 +143,15 @@ def test_rejected_rows_are_scored_and_failed_ones_counted_as_unanswered(sh):
     rows = "a,ok,a,.9,.1 b,ok,b,.2,.8 b,rejected,,.6,.4 b,failed,,,"
     scores = scored(sh, f"label,status,prediction,p_a,p_b {rows}")
     assert (value(scores, "balanced_accuracy"), value(scores, "answered")) == (0.75, 0.5)
+    assert value(scores, "balanced_accuracy_answered") == 1
 
 
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
         ("file,prediction f,a", "no column is named 'label'"),
-        ("label,score a,1", "no 'prediction' or p_CLASS"),
+        ("label,other a,1", "no 'prediction', 'score' or p_CLASS"),
+        ("label,score a,1 b,2 c,3", "cannot rank 3 classes"),
         ("label,prediction ,a", "no row has a label"),
         ("label,p_a,p_b a,90,10", "holds '90'"),
         ("label,p_a,p_b a,,", "no labelled row has an answer"),
@@ -97,10 +160,10 @@ def test_rejected_rows_are_scored_and_failed_ones_counted_as_unanswered(sh):
         ("label,prediction,p_a,p_b a,c,1,0", "no column p_c"),
         ("label,prediction,seen a,a,no b,b,group", "learned from 1 row"),
         ("label,prediction,repeat a,a,1 b,b,1 a,a,2", "differ in length"),
-        ("label,prediction,repeat,group a,a,1,x a,b,1,y a,b,2,y a,a,2,x", "different rows"),
+        ("label,prediction,repeat,group a,a,1,x b,b,1,y a,b,2,y b,a,2,x", "different labels"),
     ],
 )
-def test_a_table_that_cannot_be_scored_is_refused(sh, lines, message):
-    (sh.folder / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
-    refusal = sh.fails("ms-eval p.csv")
-    assert "p.csv" in refusal and message in refusal
+def test_a_table_that_cannot_be_scored_is_refused(tmp_path, lines, message):
+    (tmp_path / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
+    with pytest.raises(MsError, match=message):
+        from_table(read_table(tmp_path / "p.csv"), None, None)

@@ -1,0 +1,102 @@
+"""Writes ms-eval's scores: every row to a pipe or file, and a digest on a terminal."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from mstools.cli import tables
+from mstools.cli.shell import Run
+from mstools.core.table import Text
+from mstools.evaluation.scores import CONFUSION, FOLD, FOLD_MEAN, FOLD_SD, OF_FOLDS, Score
+
+# What fits the width of a terminal, for each class and for other subsets.
+_OF_CLASSES = ("n", "sensitivity", "specificity", "ppv", "npv", "auc")
+_OF_SUBSETS = ("n", "balanced_accuracy", "sensitivity", "specificity", "auc")
+_Cells = dict[str, dict[str, Score]]  # by subset and metric
+
+
+def write_scores(run: Run, scores: list[Score], as_json: bool, each_fold: bool) -> None:
+    if as_json:
+        return tables.write_json(run, [row._asdict() for row in scores])
+    if not tables.on_terminal(run):
+        columns = zip(Score._fields, zip(*scores, strict=True), strict=True)
+        table = {name: Text.of(map(tables.cell, cells)) for name, cells in columns}
+        return tables.write_table(run, dict(table))
+    pages: dict[tuple[str, str], dict[str, _Cells]] = defaultdict(dict)
+    for row in scores:
+        level = pages[row.model, row.set].setdefault(row.level, {})
+        level.setdefault(row.subset, {})[row.metric] = row
+    several = len({model for model, _ in pages}) > 1
+    for (model, held_out), levels in pages.items():
+        kind = {"cv": "cross-validation", "test": "test set"}.get(held_out, held_out)
+        spectra, groups = levels["spectrum"], levels["group"]
+        _draw_overall(f"{model}: {kind}", spectra, groups)
+        if "n" in spectra.get("", ()) and spectra[""]["n"].value == groups[""]["n"].value:
+            del levels["group"]
+        for level, cells in levels.items():
+            _draw_subsets(level, cells, each_fold, each_class=not several)
+    return None
+
+
+def _shown(row: Score | None, limits: bool = True) -> str:
+    if row is None:
+        return ""
+    if row.metric.endswith("_p"):
+        return f"{row.value:.3g}"
+    if row.metric in ("n", "wilcoxon_n") or row.metric.startswith(CONFUSION):
+        return f"{row.value:,.1f}".removesuffix(".0")
+    if row.low is None or row.high is None or not limits:
+        return f"{row.value:.3f}"
+    return f"{row.value:.3f} ({row.low:.2f} to {row.high:.2f})"
+
+
+def _draw_overall(title: str, spectra: _Cells, groups: _Cells) -> None:
+    from mstools.cli.terminal import draw
+
+    def both(subset: str, metric: str) -> list[str]:
+        return [
+            _shown(level.get(subset, {}).get(metric), not subset) for level in (spectra, groups)
+        ]
+
+    lines = [[name, *both("", name)] for name in spectra.get("", ()) if "smallest" not in name]
+    draw(["metric", "by spectrum (95%)", "by group (95%)"], lines, title)
+    if FOLD_SD in spectra:
+        lines = [
+            [name, *map(" ± ".join, zip(both(FOLD_MEAN, name), both(FOLD_SD, name), strict=True))]
+            for name in OF_FOLDS
+            if name in spectra[FOLD_SD]
+        ]
+        draw(["over folds", "by spectrum (mean ± SD)", "by group (mean ± SD)"], lines)
+
+
+def _draw_subsets(level: str, cells: _Cells, each_fold: bool, each_class: bool) -> None:
+    from mstools.cli.terminal import draw
+
+    def grid(corner: str, subsets: _Cells, metrics: Sequence[str], prefix: str = "") -> None:
+        names = [name for name in metrics if any(name in own for own in subsets.values())]
+        lines = [
+            [subset, *(_shown(own.get(name), len(names) < 4) for name in names)]
+            for subset, own in subsets.items()
+        ]
+        if names:
+            draw([corner, *(name.removeprefix(prefix) for name in names)], lines)
+
+    subsets = {name: own for name, own in cells.items() if name not in ("", FOLD_MEAN, FOLD_SD)}
+    tests = {name: own for name, own in subsets.items() if "n" not in own}
+    classes = {
+        name: own
+        for name, own in subsets.items()
+        if "n" in own and ("=" not in name or any(key.startswith(CONFUSION) for key in own))
+    }
+    others = {
+        name: own
+        for name, own in subsets.items()
+        if name not in tests | classes and (each_fold or not name.startswith(f"{FOLD}="))
+    }
+    if each_class:
+        grid(f"class, by {level}", classes, _OF_CLASSES)
+        called = [name for name in next(iter(classes.values()), ()) if name.startswith(CONFUSION)]
+        grid(f"true {level} \\ called", classes, called, CONFUSION)
+    grid(f"by {level}", others, _OF_SUBSETS)
+    wilcoxon = [f"wilcoxon_{name}" for name in ("n", "p", "greater_p", "less_p", "holm_p")]
+    grid(f"Wilcoxon, by {level}", tests, wilcoxon, "wilcoxon_")
+    grid(f"Friedman, by {level}", tests, ("friedman_chi2", "friedman_p"), "friedman_")
