@@ -1,5 +1,7 @@
 """The names and types of the columns that tables and sample sheets carry along."""
 
+from unicodedata import normalize
+
 import numpy as np
 
 from mstools.core.errors import MsError
@@ -22,15 +24,16 @@ def carried(columns: Table, own: tuple[str, ...] = ()) -> Table:
             name += "_given"
         if name in result:
             raise MsError(f"two columns are named '{name}'", "rename one")
-        result[name] = _numeric(name, column) if name in NUMERIC else _as_typed(column)
+        result[name] = _numeric(name, column) if name in NUMERIC else _as_typed(name, column)
     return result
 
 
-def _as_typed(column: Column) -> Column:
-    """Undo what was done to keep a spreadsheet from running the text."""
-    if not isinstance(column, Text) or not any(name[0] == "'" for name in column.names):
+def _as_typed(name: str, column: Column) -> Column:
+    """Undo the escaping of formulas, and spell accents one way. A path must keep its spelling."""
+    if not isinstance(column, Text):
         return column
-    return Text.of([*map(unescaped, column.names), ""])[column.codes]
+    cells = [unescaped(cell if name == "file" else normalize("NFC", cell)) for cell in column.names]
+    return column if cells == column.names else Text.of([*cells, ""])[column.codes]
 
 
 def _numeric(name: str, column: Column) -> Column:

@@ -45,7 +45,7 @@ def test_each_file_keeps_its_own_line_of_the_sheet(tmp_path):
             assert cells[:2] == ["", f"{tmp_path}/{n}.txt"]
 
 
-@pytest.mark.parametrize("other", ["Café\u200b", "Cafe\u0301", "ca fé"])
+@pytest.mark.parametrize("other", ["Café\u200b", "ca fé"])
 def test_labels_that_only_look_alike_are_refused(tmp_path, other):
     (tmp_path / "t.csv").write_text(f"label,10.5,11.5\nCafé,1,2\n{other},3,4\n", "utf-8")
     with pytest.raises(MsError, match="differ only"):
@@ -63,3 +63,14 @@ def test_a_label_column_settles_that_rows_are_spectra(tmp_path, text, positions,
     (tmp_path / "t.csv").write_text(text)
     binned = Binned(tmp_path / "t.csv")
     assert (binned.positions.tolist(), binned.x[0].tolist()) == (positions, first)
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(tmp_path):
+    (tmp_path / "t.csv").write_text("label,10.5,11.5\nCafé,1,2\nCafe\u0301,3,4\n", "utf-8")
+    assert Binned(tmp_path / "t.csv").obs["label"] == ["Café", "Café"]
+
+
+def test_a_wrapped_header_does_not_lose_its_first_columns(tmp_path):
+    (tmp_path / "t.csv").write_text('label,"patient\nid",10.5,11.5,12.5\na,p,1,2,3\nb,q,3,4,5\n')
+    with pytest.raises(MsError, match="line break"):
+        Binned(tmp_path / "t.csv")

@@ -115,6 +115,8 @@ def rows(head: Head, at: int, bare: list[str], dialect: Dialect) -> Layout:
         if named.setdefault(name or "row", column) != column:
             raise MsError(f"two columns are named '{name or 'row'}'", "rename one")
     check_readable(named)
+    if any(name.count('"') % 2 for name in named):
+        raise MsError(f"a name in the header, line {line}, holds a line break", "remove the break")
     # Positions out of order are believed only beside a name that could not be a value.
     titled = any(
         _shape(header[n]) not in {_shape(c[n]) for c in sample if n < len(c)}
