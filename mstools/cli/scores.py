@@ -23,8 +23,8 @@ def write_scores(run: Run, scores: list[Score], as_json: bool, each_fold: bool) 
         return tables.write_table(run, dict(table))
     pages: dict[tuple[str, str], dict[str, _Cells]] = defaultdict(dict)
     for row in scores:
-        level = pages[row.model, row.set].setdefault(row.level, {})
-        level.setdefault(row.subset, {})[row.metric] = row
+        cells = pages[row.model, row.set].setdefault(row.level, {})
+        cells.setdefault(row.subset, {})[row.metric] = row
     several = len({model for model, _ in pages}) > 1
     for (model, held_out), levels in pages.items():
         kind = {"cv": "cross-validation", "test": "test set"}.get(held_out, held_out)

@@ -53,23 +53,36 @@ def _over_groups(
     each: Sequence[Predictions], request: Request, widening: float
 ) -> Iterator[Result]:
     pairs = list(combinations(range(len(each)), 2))
-    yield from _differences(each, pairs, request, widening)
+    groups, cases = (intervals.effective_size("", ALL, own, own) for own in _class_sizes(each[0]))
+    groups = min(groups, each[0].groups.max() + 1)
+    yield from _differences(each, pairs, request, widening, groups, cases)
     if all(rows.kind != CALLS for rows in each):
-        yield from _delong(each, pairs, widening)
+        plain = widening == 1 and each[0].groups.max() + 1 == len(each[0].groups)
+        freedom = None if plain or request.as_published else max(groups - 2, 1)
+        yield from _delong(each, pairs, widening, freedom)
     if all(rows.called for rows in each):
         yield from _rank_tests("", np.column_stack([*map(_group_accuracies, each)]), widening)
 
 
+def _class_sizes(rows: Predictions) -> tuple[Array, Array]:
+    """Count each class's groups, and its rows."""
+    counts = Strata.of(rows.groups, rows.labels).counts
+    return np.count_nonzero(counts, axis=0), counts.sum(axis=0)
+
+
 def _differences(
-    each: Sequence[Predictions], pairs: list[Pair], request: Request, widening: float
+    each: Sequence[Predictions],
+    pairs: list[Pair],
+    request: Request,
+    widening: float,
+    groups: float,
+    cases: float,
 ) -> Iterator[Result]:
     strata = Strata.of(each[0].groups, each[0].labels)
     resamples = intervals.resamples(each[0], strata, request.seed)
     # AUCs have DeLong's interval, so curves are needed only for the positive class's PR-AUC.
     curves = request.positive is not None
     figures = [measured(rows, *resamples, request.code(rows), curves) for rows in each]
-    sizes = np.count_nonzero(strata.counts, axis=0), strata.counts.sum(axis=0)
-    groups, cases = (intervals.effective_size("", ALL, own, own) for own in sizes)
     for first, second in pairs:
         for (code, name), own in figures[first].items():
             if code != ALL or name in ("auc", "recall") or (code, name) not in figures[second]:
@@ -79,25 +92,32 @@ def _differences(
             if len(strata.counts) > 1:
                 # One more row might have told them apart, even if none of these did.
                 variance = intervals.spread(values) * widening + (name != "brier") / cases**2
-                half = intervals.quantile(min(groups, len(strata.counts))) * math.sqrt(variance)
+                half = intervals.quantile(groups) * math.sqrt(variance)
                 ends = [value - half, value + half]
             yield (first, second), Figure("", name + DIFFERENCE, value, *ends)
 
 
-def _delong(each: Sequence[Predictions], pairs: list[Pair], widening: float) -> Iterator[Result]:
+def _delong(
+    each: Sequence[Predictions], pairs: list[Pair], widening: float, freedom: float | None
+) -> Iterator[Result]:
+    """Refer to Student's t with so many degrees of `freedom` or, as pROC does, to the normal."""
     influences = [own for rows in each if (own := delong.influence(rows))]
     if len(influences) < len(each):
         return
-    values = []
+    values, reach, tail = [], intervals.Z, ranks.upper_tail
+    if freedom:
+        from scipy.special import stdtr, stdtrit
+
+        reach, tail = float(stdtrit(freedom, 0.975)), lambda z: float(stdtr(freedom, -z))
     for first, second in pairs:
         gain = influences[first].auc - influences[second].auc
         variance = delong.variance_of_difference(influences[first], influences[second]) * widening
         error = math.sqrt(variance)
-        ends = gain - intervals.Z * error, gain + intervals.Z * error
+        ends = gain - reach * error, gain + reach * error
         yield (first, second), Figure("", "auc" + DIFFERENCE, gain, *ends)
         if error > 1e-12:
             yield (first, second), Figure("", "delong_z", gain / error)
-            values.append(2 * ranks.upper_tail(abs(gain) / error))
+            values.append(2 * tail(abs(gain) / error))
         else:
             values.append(float(abs(gain) < 1e-12))
         yield (first, second), Figure("", "delong_p", values[-1])
@@ -149,15 +169,14 @@ def _warn_if_too_small(scores: list[Score], rows: Predictions) -> None:
         test, unit = row.metric.removesuffix("_smallest_p"), "fold" if row.subset else "group"
         if test != row.metric and row.value > ALPHA and (test, unit) not in said:
             said.add((test, unit))
+            sided = " two-sided" * (test == "wilcoxon")
             log.warning(
                 f"{row.model} ({row.set}, by {row.level}): too few {unit}s differ for "
-                f"{test.title()}'s test to reach significance; its smallest possible p is "
-                f"{row.value:.3g}"
+                f"{test.title()}'s test to reach significance; its smallest possible{sided} p "
+                f"is {row.value:.3g}"
             )
-    fewest = min(
-        np.count_nonzero(Strata.of(rows.groups, rows.labels).counts, axis=0),
-        key=lambda n: n or np.inf,
-    )
-    if rows.kind != CALLS and fewest < 10:
-        effect = "needs two" if fewest < 2 else "gives too small a p with fewer than ten"
-        log.warning(f"a class has {counted(fewest, 'group')} ({rows.set}); DeLong's test {effect}")
+    sizes = _class_sizes(rows)[0]
+    if rows.kind != CALLS and len(sizes := sizes[sizes > 0]) > 1 and sizes.min() < 10:
+        effect = "needs two" if sizes.min() < 2 else "is unreliable with fewer than ten"
+        groups = counted(int(sizes.min()), "group")
+        log.warning(f"a class has only {groups} ({rows.set}); DeLong's test {effect}")

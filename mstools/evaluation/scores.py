@@ -112,8 +112,8 @@ def _figures(rows: Predictions, request: Request, widening: float) -> Iterator[F
             (float(values[0]) - start) / width,
             intervals.spread(values) * widening / width**2,
             min(groups, len(counts)),
-            # These two vary less than a share of as many rows does.
-            np.inf if name in ("brier", "pr_auc") else cases / widening,
+            # With the classes' sizes fixed, these vary less than a share of as many rows does.
+            np.inf if name in ("brier", "pr_auc", "ppv", "npv") else cases / widening,
         )
         value = float(values[0])
         return min(start + width * low, value), max(start + width * high, value)

@@ -31,10 +31,7 @@ def read_table(path: Path) -> Table:
     cells, _ = read_records(path, "label", "give a bundle, or the output of ms-predict --samples")
     table: Table = {}
     for name, column in cells.items():
-        given = Text.of(column)
-        names = Text.of(map(unescaped, given.names))
-        codes = np.append(names.codes, -1)[given.codes]
-        table[name if name.startswith("p_") else name.lower()] = Text(codes, names.names)
+        table[name if name.startswith("p_") else name.lower()] = Text.of(map(unescaped, column))
     table = take(table, text(table, "label").filled)
     if not length(table):
         raise MsError("no row has a label", "give ms-predict a sample sheet with --samples")
@@ -111,16 +108,18 @@ def _scores(table: Table, score: str | None, positive: str | None) -> tuple[list
 
 
 def _numbers(table: Table, name: str, kind: str) -> Array:
-    column, values = text(table, name), []
-    dialects = Dialect("", "."), Dialect("", ",")
+    column = text(table, name)
+    try:
+        values = np.array([*map(float, column.names)])
+    except ValueError:
+        cells = (Dialect("", "," if "," in cell else ".").number(cell) for cell in column.names)
+        values = np.array([*cells], float)
     least, most = (0, 1) if kind == PROBABILITIES else (-1e300, 1e300)
-    for cell in column.names:
-        value = dialects["," in cell].number(cell)
-        if (value is None or not least <= value <= most) and cell.lower() not in ("na", "nan"):
+    for at in np.flatnonzero(~((least <= values) & (values <= most))).tolist():
+        if (cell := column.names[at]).lower() not in ("na", "nan"):
             remedy = "probabilities from 0 to 1" if kind == PROBABILITIES else "finite numbers"
             raise MsError(f"column {name} holds '{cell}'", f"it takes {remedy}")
-        values.append(np.nan if value is None else value)
-    numbers: Array = np.array([*values, np.nan])[column.codes]
+    numbers: Array = np.append(values, np.nan)[column.codes]
     return numbers
 
 

@@ -60,8 +60,11 @@ def test_identical_curves_give_one():
 
 def test_copies_within_a_group_add_no_evidence():
     common = {"label": LABELS * 5, "group": [*range(8)] * 5}
-    found = between(table(score=A * 5, **common), table(score=B * 5, **common))
-    assert found["delong_p"].value == pytest.approx(0.512690760261924, rel=1e-12)
+    inputs = table(score=A * 5, **common), table(score=B * 5, **common)
+    p = between(*inputs)["delong_p"].value
+    assert p == pytest.approx(2 * stats.t.sf(0.654653670707977, 8 - 2))
+    p = between(*inputs, as_published=True)["delong_p"].value
+    assert p == pytest.approx(0.512690760261924, rel=1e-12)
 
 
 def test_groups_of_several_labels_get_obuchowskis_variance():
@@ -167,7 +170,7 @@ def test_the_command_compares_columns_of_scores(sh):
 def test_a_test_too_small_to_reach_significance_says_so(caplog):
     right, wrong = (table(label="ababa", prediction=calls) for calls in ("ababa", "babab"))
     assert between(right, wrong)["wilcoxon_p"].value == 0.0625
-    assert "smallest possible p is 0.0625" in caplog.text
+    assert "smallest possible two-sided p is 0.0625" in caplog.text
 
 
 ROWS = {"id": "wxyz", "label": "aabb", "prediction": "abab", "fold": "1212"}
