@@ -1,6 +1,7 @@
 # Written by `make generate`; do not edit.
-complete -c ms-train -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost (default: logistic)'
+complete -c ms-train -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic)'
 complete -c ms-train -l param -x -d 'Set a parameter of the model, such as C=0.1 or class_weight=none'
+complete -c ms-train -l resample -x -a 'smote over under' -d 'Balance the classes of each fit'"'"'s training rows: by SMOTE, by repeating rows or by dropping rows'
 complete -c ms-train -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-train -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
 complete -c ms-train -l seed -x -d 'Seed for anything random (default: 0)'

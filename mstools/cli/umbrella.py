@@ -12,6 +12,7 @@ COMMANDS = (
     "select",
     "split",
     "train",
+    "tune",
     "predict",
     "eval",
     "info",

@@ -4,6 +4,7 @@ from mstools.core.arrays import Array
 from mstools.core.plan import Plan
 from mstools.core.recipe import Params, Recipe, State
 from mstools.core.record import record
+from mstools.core.search import Tuning
 from mstools.core.table import Table
 
 
@@ -36,3 +37,4 @@ class Bundle:
     probe: State  # made-up inputs and the outputs that they gave at training
     validation: Validation
     history: tuple[str, ...] = ()
+    tuning: Tuning | None = None

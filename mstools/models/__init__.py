@@ -19,6 +19,10 @@ MODELS = {
     "pca-lda": "linear.PCA_LDA",
     "forest": "forest.FOREST",
     "xgboost": "boosting.XGBOOST",
+    "pls-da": "pls.PLS_DA",
+    "knn": "neighbours.KNN",
+    "hknn": "hyperplanes.HKNN",
+    "alhk": "hyperplanes.ALHK",
 }
 DEFAULT_MODEL = "logistic"
 

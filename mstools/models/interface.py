@@ -1,8 +1,8 @@
 """What a model provides, and its settings."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Problem:
     params: Params
     seed: int
     threads: int = 1  # may only be used where it cannot change the result
+    names: Sequence[str] = ()  # of the classes, for messages
 
     @property
     def classes(self) -> int:
@@ -33,7 +34,10 @@ class Problem:
 
 @record
 class Setting:
-    """One --param: a word from `words` or, if `kind` is given, a number in (0, most]."""
+    """One --param: a word from `words` or, if `kind` is given, a number in (0, most].
+
+    The word "0" allows that number.
+    """
 
     default: float | str
     kind: type[int] | type[float] | None = None
@@ -41,19 +45,31 @@ class Setting:
     most: float = 1e12
 
     def parse(self, key: str, text: str) -> float | str:
-        if text.lower() in self.words:
-            return text.lower()
         try:
             number = self.kind(text) if self.kind else math.nan
         except ValueError:
             number = math.nan
-        if 0 < number <= self.most:
+        if 0 < number <= self.most or (number == 0 and "0" in self.words):
             return number
+        if text.lower() in self.words:
+            return text.lower()
         choices = [f"'{word}'" for word in self.words]
         if self.kind:
             limit = f" and up to {self.most:g}" if self.most < Setting.most else ""
             choices.append(f"a {'whole ' * (self.kind is int)}number above 0{limit}")
         raise UsageError(f"--param {key} cannot be '{text}'", f"give {' or '.join(choices)}")
+
+
+CLASS_WEIGHT = {"class_weight": Setting("balanced", words=("balanced", "none"))}
+# Every model takes these, but its params hold only those that were given.
+RESAMPLING = {
+    "resample": Setting("none", words=("none", "smote", "over", "under")),
+    "resample_factor": Setting("balance", float, ("balance",), most=100),
+    "smote_neighbours": Setting("auto", int, ("auto",)),
+}
+# Yields, for each of several params, the probabilities that a fit would give to some new rows.
+# The params differ in the model's own settings alone.
+Sweep = Callable[[Problem, Sequence[Params], Array], Iterator[Array]]
 
 
 @record
@@ -63,19 +79,29 @@ class Model:
     library: str  # the module that fitting imports
     settings: dict[str, Setting] = field(default_factory=dict)
     dtype: type = np.float64
+    sweep: Sweep | None = None  # for tuning, where fits have work in common
+    check: Callable[[Problem], object] = lambda problem: None  # raises if params and rows clash
+
+    def setting(self, given: str) -> tuple[str, Setting]:
+        """Return the key that the user means, and its setting."""
+        settings = self.settings | CLASS_WEIGHT | RESAMPLING
+        for key, setting in settings.items():
+            if key.lower() == given.strip().lower().replace("-", "_"):
+                return key, setting
+        raise UsageError(f"this model has no --param {given}", f"use {listing(settings, 12)}")
 
     def params(self, assignments: Iterable[str]) -> Params:
-        settings = self.settings | {"class_weight": Setting("balanced", words=("balanced", "none"))}
-        params: Params = {key: setting.default for key, setting in settings.items()}
-        keys = {key.lower(): key for key in settings}
+        params: Params = {key: own.default for key, own in (self.settings | CLASS_WEIGHT).items()}
         for assignment in assignments:
             given, _, text = assignment.partition("=")
-            if not (key := keys.get(given.strip().lower().replace("-", "_"))):
-                raise UsageError(
-                    f"this model has no --param {given}", f"use {listing(settings, 9)}"
-                )
-            params[key] = settings[key].parse(key, text.strip())
+            key, setting = self.setting(given)
+            params[key] = setting.parse(key, text.strip())
         return params
+
+    def refit_each(self, problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
+        """Sweep with nothing shared."""
+        for params in each:
+            yield self.predict(self.fit(replace(problem, x=problem.x.copy(), params=params)), new)
 
 
 def softmax(scores: Array) -> Array:

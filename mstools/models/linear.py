@@ -2,13 +2,15 @@
 
 import logging
 import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.components import principal_components
 from mstools.core.errors import MsError
-from mstools.core.recipe import State
+from mstools.core.recipe import Params, State
 from mstools.models.interface import Model, Problem, Setting, softmax
 
 log = logging.getLogger(__name__)
@@ -39,10 +41,18 @@ def predict(state: State, x: Array) -> Array:
 
 
 def fit_logistic(problem: Problem) -> State:
+    return _logistic(problem, *standardize(problem.x))
+
+
+def sweep_logistic(problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
+    mean, scale = standardize(problem.x)
+    return (predict(_logistic(replace(problem, params=own), mean, scale), new) for own in each)
+
+
+def _logistic(problem: Problem, mean: Array, scale: Array) -> State:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
-    mean, scale = standardize(problem.x)
     limit = problem.params["max_iter"]
     model = LogisticRegression(
         C=problem.params["C"],
@@ -71,31 +81,28 @@ def fit_lda(problem: Problem) -> State:
     return {"weights": np.ascontiguousarray(model.coef_.T), "bias": model.intercept_}
 
 
-def principal_components(centred: Array, components: float, most: int) -> tuple[Array, Array]:
-    """Return the leading scores and their sums of squares.
-
-    `components` is a count or, below 1, the share of variance to explain. The axes are
-    centred.T @ (scores / squares), which a caller may not need to form.
-    """
-    wide = centred.shape[1] > len(centred)
-    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    squares, vectors = squares[::-1], vectors[:, ::-1]
-    count = int(components)
-    if components < 1:
-        count = int(np.searchsorted(squares.cumsum(), components * squares.sum(), "right")) + 1
-    count = min(count, most, int((squares > 1e-12 * squares[0]).sum()))
-    leading, squares = np.ascontiguousarray(vectors[:, :count]), squares[:count]
-    return leading * np.sqrt(squares) if wide else centred @ leading, squares
-
-
-def fit_pca_lda(problem: Problem) -> State:
+def _pca_ldas(problem: Problem, counts: Sequence[float]) -> Iterator[State]:
+    """Yield a model for each count of components, or for a single share."""
     x, mean = problem.x, problem.x.mean(axis=0)
     x -= mean
     # With more axes than this, the scatter within classes is singular.
     most = max(len(x) - problem.classes, 1)
-    projected, squares = principal_components(x, problem.params["components"], most)
-    lda = fit_lda(replace(problem, x=projected))
-    return linear_map(x.T @ (projected / squares @ lda["weights"]), lda["bias"], mean)
+    projected, squares = principal_components(x, max(counts), most)
+    for count in counts:
+        first = slice(int(count) or None)
+        lda = fit_lda(replace(problem, x=projected[:, first]))
+        weights = projected[:, first] / squares[first] @ lda["weights"]
+        yield linear_map(x.T @ weights, lda["bias"], mean)
+
+
+def fit_pca_lda(problem: Problem) -> State:
+    return next(_pca_ldas(problem, [problem.params["components"]]))
+
+
+def sweep_pca_lda(problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
+    if min(counts := [params["components"] for params in each]) < 1:
+        return PCA_LDA.refit_each(problem, each, new)
+    return (predict(state, new) for state in _pca_ldas(problem, counts))
 
 
 LOGISTIC = Model(
@@ -103,6 +110,9 @@ LOGISTIC = Model(
     predict,
     "sklearn.linear_model",
     {"C": Setting(1.0, float), "max_iter": Setting(5000, int), "tol": Setting(1e-4, float)},
+    sweep=sweep_logistic,
 )
 LDA = Model(fit_lda, predict, "sklearn.discriminant_analysis")
-PCA_LDA = Model(fit_pca_lda, predict, LDA.library, {"components": Setting(0.99, float)})
+PCA_LDA = Model(
+    fit_pca_lda, predict, LDA.library, {"components": Setting(0.99, float)}, sweep=sweep_pca_lda
+)

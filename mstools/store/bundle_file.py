@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mstools.core.bundle import Bundle, Fitted, Validation
+from mstools.core.search import Search, Trial, Tuning
 from mstools.store import container
 
 _HELD_OUT = ("cv", "test", "fold_tests")
@@ -17,6 +18,7 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
         "probe": bundle.probe,
         "plan": validation.plan,
         "trained_on": validation.trained_on,
+        "tuning": bundle.tuning,
     } | {name: getattr(validation, name) for name in _HELD_OUT}
     with container.create(path, "bundle", validation.obs, records):
         pass
@@ -31,4 +33,12 @@ def read_bundle(path: Path) -> Bundle:
             records["probe"],
             Validation(obs, records["trained_on"], plan, *map(records.__getitem__, _HELD_OUT)),
             tuple(records["history"]),
+            _tuning_from(records.get("tuning")),
         )
+
+
+def _tuning_from(record: container.Records | None) -> Tuning | None:
+    if not record:
+        return None
+    trials, choices = ([Trial(**trial) for trial in record[key]] for key in ("trials", "choices"))
+    return Tuning(Search(**record["search"]), trials, choices)

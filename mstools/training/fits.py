@@ -1,5 +1,7 @@
 """One fit: the learned steps and a model, from training rows to answers for others."""
 
+from importlib import import_module
+
 import numpy as np
 
 from mstools.core.arrays import Array
@@ -10,12 +12,14 @@ from mstools.core.held import Held
 from mstools.core.recipe import Params, Step
 from mstools.core.record import record
 from mstools.core.rows import Rows
+from mstools.core.search import Trial
 from mstools.models import model_named
 from mstools.models.answers import made_up_features, probabilities
 from mstools.models.interface import Problem
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import apply_steps, fit_steps
 from mstools.steps.gaps import without_gaps
+from mstools.training.resampling import LIBRARY, resampled, resampling_in
 
 
 @record
@@ -27,6 +31,7 @@ class Method:
     params: Params
     seed: int
     threads: int = 1
+    jobs: int = 1  # processes that a fitter may start
 
 
 @record
@@ -34,21 +39,34 @@ class Fit:
     steps: list[Step]
     model: Fitted
     made_up: Array
+    trials: tuple[Trial, ...] = ()  # of the search that chose its settings, if there was one
+    choice: Trial | None = None
 
     def answers(self, frame: Frame, classes: list[str]) -> Array:
         """Return the probabilities of `classes`; zero for one that this fit never saw."""
         answers = np.zeros((frame.rows.count, len(classes)))
         own = [classes.index(name) for name in self.model.classes]
         if frame.rows.count:
-            answers[:, own] = probabilities(self.model, _features(self.steps, frame))
+            features = features_of(apply_steps(self.steps, frame))
+            answers[:, own] = probabilities(self.model, features)
         return answers
 
 
 def fit(method: Method, training: Frame, validation: Frame | None = None) -> Fit:
     """These models have no use for validation rows."""
-    steps, labels = fit_steps(method.steps, training), training.labels
-    model, classes = model_named(method.model), classes_of(labels)
-    features = _features(steps, training)
+    steps, model = fit_steps(method.steps, training), model_named(method.model)
+    columns, problem = posed(method, apply_steps(steps, training))
+    model.check(problem)
+    made_up = made_up_features(problem.x, method.seed)
+    classes, state = list(problem.names), model.fit(problem)
+    return Fit(
+        steps, Fitted(method.model, method.params, method.seed, classes, columns, state), made_up
+    )
+
+
+def posed(method: Method, training: Frame) -> tuple[Array, Problem]:
+    """Return the columns that the model will read, and its problem. The steps have been applied."""
+    features, classes = features_of(training), classes_of(training.labels)
     # Empty bins would cost memory and time, and crowd out the features that a forest draws.
     columns = np.arange(features.width) if isinstance(features, Held) else filled_columns(features)
     x = features.columns(columns).array()
@@ -58,16 +76,19 @@ def fit(method: Method, training: Frame, validation: Frame | None = None) -> Fit
         raise MsError("all training rows are the same", "check the files and the range")
     if not (filled := ends.any(axis=0)).all():
         columns, x = columns[filled], x.compress(filled, axis=1)
-    x = x.astype(model.dtype, copy=False)
-    made_up = made_up_features(x, method.seed)
-    problem = Problem(x, labels.coded_by(classes), method.params, method.seed, method.threads)
-    fitted = Fitted(method.model, method.params, method.seed, classes, columns, model.fit(problem))
-    return Fit(steps, fitted, made_up)
+    x, y = x.astype(model_named(method.model).dtype, copy=False), training.labels.coded_by(classes)
+    return columns, resampled(Problem(x, y, method.params, method.seed, method.threads, classes))
 
 
-def _features(steps: list[Step], frame: Frame) -> Rows:
-    rows = apply_steps(steps, frame).rows
-    return without_gaps(rows) if frame.gaps else rows
+def features_of(frame: Frame) -> Rows:
+    return without_gaps(frame.rows) if frame.gaps else frame.rows
+
+
+def import_libraries(model: str, params: Params) -> None:
+    """Import what fits will need, once, for workers to inherit."""
+    import_module(model_named(model).library)
+    if resampling_in(params)["resample"] != "none":
+        import_module(LIBRARY)
 
 
 def filled_columns(rows: Rows) -> Array:

@@ -4,9 +4,16 @@ from mstools.core.bundle import Bundle
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.training.train import train
+from mstools.training.tuning.tuner import set_up, tune
 
 
 def retrain(bundle: Bundle, matrix: Matrix, workers: Workers) -> Bundle:
-    """Train on `matrix`, over its own steps and plan, as `bundle` was trained on its matrix."""
+    """Train on `matrix`, over its own steps and plan, as `bundle` was trained on its matrix.
+
+    A search is run again, and overrides the settings that it chose for `bundle`.
+    """
     model = bundle.model
-    return train(matrix, model.name, model.params, model.seed, workers)
+    asked = matrix, model.name, model.params, model.seed, workers
+    if bundle.tuning is None:
+        return train(*asked)
+    return tune(matrix, *set_up(*asked, bundle.tuning.search), workers)

@@ -12,11 +12,12 @@ from mstools.core.bundle import Bundle, Validation
 from mstools.core.errors import MsError, counted
 from mstools.core.frame import Frame
 from mstools.core.held import loaded
-from mstools.core.matrix import Matrix
+from mstools.core.matrix import Matrix, unlabelled_count
 from mstools.core.parallel import Workers
 from mstools.core.plan import VALIDATION, Plan
 from mstools.core.recipe import Params
 from mstools.core.record import record
+from mstools.core.search import Trial
 from mstools.models.answers import make_probe
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import check_unseen, learning_from
@@ -28,67 +29,105 @@ FIT_BYTES_PER_VALUE = 24
 
 
 Fitter = Callable[[Method, Frame, Frame | None], Fit]  # with training and validation rows
+Fold = tuple[int, int] | None  # a repeat and its fold, or None for the final fit
 
 
 @record
-class _Study:
+class Study:
     frame: Frame  # as it was before the first step that can be refitted
     plan: Plan | None
     classes: list[str]
     method: Method
-    fitter: Fitter
+    workers: int  # fits that may run at once
+
+    @property
+    def folds(self) -> list[tuple[int, int]]:
+        return list(self.plan.each_fold()) if self.plan else []
+
+    def roles(self, fold: Fold) -> tuple[Array, Array]:
+        """Mark a fit's training and validation rows."""
+        labelled = self.frame.labels.filled
+        if not self.plan:
+            return labelled, np.zeros_like(labelled)
+        return labelled & self.plan.given(fold), labelled & self.plan.given(fold, VALIDATION)
+
+    def frames(self, training: Array, validation: Array) -> tuple[Frame, Frame | None]:
+        held = self.frame.subset(validation) if validation.any() else None
+        return learning_from(self.frame, training), held
+
+
+@record
+class _Scored:
+    """What is kept of a fold's fit."""
+
+    cv: Array
+    test: Array
+    choice: Trial | None
 
 
 def train(
     matrix: Matrix, model: str, params: Params, seed: int, workers: Workers, fitter: Fitter = fit
 ) -> Bundle:
-    """`fitter` may do more than `fit`, such as tuning, but only with the rows that it is given."""
-    labels, plan, done = matrix.labels, matrix.plan, matrix.restart().step
-    training = matrix.training_rows()
+    return carry_out(matrix, study_of(matrix, model, params, seed, workers), workers, fitter)[0]
+
+
+def study_of(matrix: Matrix, model: str, params: Params, seed: int, workers: Workers) -> Study:
+    """Check a matrix and load it."""
+    labels, plan, training = matrix.labels, matrix.plan, matrix.training_rows()
     classes = classes_of(labels[training])
     check_unseen(matrix)
-    if not plan and (unlabelled := int((~labels.filled).sum())):
+    if not plan and (unlabelled := unlabelled_count(matrix.obs)):
         log.warning(f"leaving out {counted(unlabelled, 'row')} with no label")
-    folds = list(plan.each_fold()) if plan else []
-    log.info(f"fitting {model}: the final model and {counted(len(folds), 'fold')}")
-    frame, steps = matrix.restart_frame(), matrix.recipe.steps
+    frame = matrix.restart_frame()
     frame = replace(frame, rows=loaded(frame.rows))
     width = min(len(filled_columns(frame.rows)), matrix.rows.width)
     jobs = min(workers.jobs, _fits_in_memory(int(training.sum()), width))
-    threads = max(workers.jobs // (len(folds) + 1), 1)
-    study = _Study(frame, plan, classes, Method(steps[done:], model, params, seed, threads), fitter)
+    fits = 1 + (len(list(plan.each_fold())) if plan else 0)
+    steps = matrix.recipe.steps[matrix.restart().step :]
+    method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
+    return Study(frame, plan, classes, method, jobs)
 
-    results = iter(replace(workers, jobs=jobs).map(_run, study, [None, *folds], "fitting"))
+
+def carry_out(
+    matrix: Matrix, study: Study, workers: Workers, fitter: Fitter
+) -> tuple[Bundle, Fit, list[Trial | None]]:
+    """Return the bundle, the final fit, and what each fold's fit chose.
+
+    `fitter` may do more than `fit`, such as tuning, but only with the rows that it is given.
+    """
+    frame, plan, classes, folds = study.frame, study.plan, study.classes, study.folds
+    log.info(f"fitting {study.method.model}: the final model and {counted(len(folds), 'fold')}")
+    workers = replace(workers, jobs=study.workers)
+    results = iter(workers.map(_run, (study, fitter), [None, *folds], "fitting"))
     final = next(results)
     assert isinstance(final, Fit)
-    cv = np.full((len(plan.folds) if plan else 0, len(labels), len(classes)), np.nan)
-    tested = plan.test if plan else np.zeros(len(labels), bool)
-    fold_tests = np.zeros((len(folds), int(tested.sum()), len(classes)))
-    for answers, fold, fold_test in zip(results, folds, fold_tests, strict=True):
-        assert plan and not isinstance(answers, Fit)
-        cv[fold[0], plan.scored(fold)], fold_test[:] = answers
+    cv = np.full((len(plan.folds) if plan else 0, frame.rows.count, len(classes)), np.nan)
+    tested = plan.test if plan else np.zeros(frame.rows.count, bool)
+    fold_tests, choices = np.zeros((len(folds), int(tested.sum()), len(classes))), []
+    for scored, fold, fold_test in zip(results, folds, fold_tests, strict=True):
+        assert plan and isinstance(scored, _Scored)
+        cv[fold[0], plan.scored(fold)], fold_test[:] = scored.cv, scored.test
+        choices.append(scored.choice)
     test = final.answers(frame.subset(tested), classes)
 
-    recipe = replace(matrix.recipe, steps=(*steps[:done], *final.steps))
+    frozen = matrix.recipe.steps[: matrix.restart().step]
+    recipe = replace(matrix.recipe, steps=(*frozen, *final.steps))
     probe = make_probe(recipe, final.model, final.made_up)
-    seen = training | matrix.fitted_on() | (plan.given(None, VALIDATION) if plan else False)
+    seen = matrix.training_rows() | matrix.fitted_on() | study.roles(None)[1]
     validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests)
-    return Bundle(recipe, final.model, probe, validation, matrix.history)
+    return Bundle(recipe, final.model, probe, validation, matrix.history), final, choices
 
 
-def _run(study: _Study, fold: tuple[int, int] | None) -> Fit | tuple[Array, Array]:
-    """Return the final fit or, for a repeat's fold, its answers for the fold and the test set."""
-    frame, plan = study.frame, study.plan
-    training, validation = frame.labels.filled, None
-    if plan:
-        training &= plan.given(fold)
-        if (held := plan.given(fold, VALIDATION)).any():
-            validation = frame.subset(held)
-    fitted = study.fitter(study.method, learning_from(frame, training), validation)
-    if plan is None or fold is None:
+def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
+    study, fitter = job
+    fitted = fitter(study.method, *study.frames(*study.roles(fold)))
+    if study.plan is None or fold is None:
         return fitted
-    scored, test = frame.subset(plan.scored(fold)), frame.subset(plan.test)
-    return fitted.answers(scored, study.classes), fitted.answers(test, study.classes)
+    cv, test = (
+        fitted.answers(study.frame.subset(rows), study.classes)
+        for rows in (study.plan.scored(fold), study.plan.test)
+    )
+    return _Scored(cv, test, fitted.choice)
 
 
 def _fits_in_memory(count: int, width: int) -> int:

@@ -90,7 +90,7 @@ def test_degenerate_studies_give_probabilities_or_a_plain_refusal(name, x):
 def test_a_changed_model_fails_its_self_check(name, change):
     bundle = trained(unbalanced(2).matrix(), name, *params_of(name))
     state = bundle.model.state
-    key = "weights" if "weights" in state else "value"
+    key = next(key for key in ("support", "weights", "value") if key in state)
     changed = change(state[key])
     with pytest.raises(MsError, match="self-check"):
         check_probe(replace(bundle, model=replace(bundle.model, state=state | {key: changed})))

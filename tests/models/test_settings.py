@@ -20,6 +20,11 @@ OTHER_VALUES = {
     "learning_rate": 0.1,
     "subsample": 0.5,
     "colsample_bytree": 0.2,
+    "K": 2,
+    "weights": "distance",
+    "T": 0,
+    "lambda": 50,
+    "ridge": 5,
 }
 
 

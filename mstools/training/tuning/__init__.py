@@ -1,0 +1,1 @@
+"""Searches for settings, within each fit."""
