@@ -1,5 +1,6 @@
 """ms-norm"""
 
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -29,7 +30,19 @@ def command(run: Run, source: str, steps: list[tuple[str, dict[str, Any]]]) -> N
         raise click.UsageError("name at least one step, such as --tic")
 
     from mstools.cli.filters import rewrite
+    from mstools.core.matrix import Matrix
     from mstools.core.recipe import Step
     from mstools.steps.chain import extended
+    from mstools.steps.curves import check_curves, suited
+    from mstools.steps.rowwise import workers_for
 
-    rewrite(run, source, lambda matrix: extended(matrix, [Step(*step) for step in steps]))
+    def change(matrix: Matrix) -> Matrix:
+        new = suited(matrix.recipe, [Step(*step) for step in steps])
+        due = [*matrix.recipe.steps[matrix.restart().step :], *new]
+        until_written.enter_context(workers_for(due, run.workers.jobs))
+        changed = extended(matrix, new)
+        check_curves(changed.recipe)
+        return changed
+
+    with ExitStack() as until_written:
+        rewrite(run, source, change)

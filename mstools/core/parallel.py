@@ -1,4 +1,4 @@
-"""The one parallel map. Results come in order and never depend on the number of jobs."""
+"""The parallel maps. Results come in order and never depend on the number of jobs."""
 
 import os
 import signal
@@ -6,12 +6,17 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mstools.core.errors import MsError
 from mstools.core.record import record
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Note = TypeVar("Note")
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -42,6 +47,43 @@ class Workers:
         return self.progress(results, len(tasks), title)
 
 
+@record
+class Pool:
+    """Workers for streams of tasks, several of which may feed one another."""
+
+    executor: "Executor | None" = None
+    ahead: int = 1  # tasks under way in each stream
+
+    def stream(
+        self, function: Callable[[Task], Result], tasks: Iterable[tuple[Note, Task]]
+    ) -> Iterator[tuple[Note, Result]]:
+        """Yield each task's note, which stays here, with its result."""
+        if self.executor is None:
+            yield from ((note, function(task)) for note, task in tasks)
+            return
+        submitted = ((note, self.executor.submit(function, task)) for note, task in tasks)
+        waiting = deque(islice(submitted, self.ahead))
+        while waiting:
+            note, future = waiting.popleft()
+            waiting.extend(islice(submitted, 1))
+            yield note, future.result()
+
+
+@contextmanager
+def pool_of(jobs: int, processes: bool) -> Iterator[Pool]:
+    """Threads cost less, but only help functions that release the GIL."""
+    if jobs == 1:
+        yield Pool()
+    elif processes:
+        with _processes(jobs, None, None) as executor:
+            yield Pool(executor, 2 * jobs)
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(jobs) as executor:
+            yield Pool(executor, 2 * jobs)
+
+
 def stop_workers() -> None:
     if multiprocessing := sys.modules.get("multiprocessing"):
         for child in multiprocessing.active_children():
@@ -56,20 +98,26 @@ def _in_processes(
     jobs: int,
     meanwhile: Callable[[], object],
 ) -> Iterator[Result]:
-    import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    # Forking shares the imports and the data; it is only safe on Linux.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(min(jobs, 61), context, _start, (function, shared))  # Windows' limit
-    submitted = (pool.submit(_run, task) for task in tasks)
-    try:
+    with _processes(jobs, function, shared) as pool:
+        submitted = (pool.submit(_run, task) for task in tasks)
         waiting = deque(islice(submitted, 8 * jobs))
         meanwhile()
         while waiting:
             result = waiting.popleft().result()
             waiting.extend(islice(submitted, 1))
             yield result
+
+
+@contextmanager
+def _processes(jobs: int, function: Any, shared: Any) -> Iterator["Executor"]:
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    # Forking shares the imports and the data; it is only safe on Linux.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(min(jobs, 61), context, _start, (function, shared))  # Windows' limit
+    try:
+        yield pool
     except BrokenProcessPool:
         raise MsError("a worker process was killed", "if memory ran out, lower -j") from None
     except BaseException:
