@@ -60,9 +60,9 @@ def suited(recipe: Recipe, new: list[Step]) -> list[Step]:
     for step in new:
         if step.name in ON_CURVES - {"peaks"} and recipe.binning.method == "interp":
             step = replace(step, params=step.params | {"padded": True})
-        if step.name == "lock-mass" and recipe.binning.axis == "raman":
-            step = replace(step, params=step.params | {"offset": True})
-        elif step.name == "internal-standard" and _no_curve(recipe):
+        if step.name in ("lock-mass", "internal-standard") and recipe.binning.axis == "raman":
+            step = replace(step, params=step.params | {"raman": True})
+        if step.name == "internal-standard" and _no_curve(recipe):
             step = replace(step, params=step.params | {"curve": False})
         recipe = replace(recipe, steps=(*recipe.steps, step))
     check_curves(recipe)

@@ -18,6 +18,8 @@ from mstools.steps.scaling import divided
 from mstools.steps.windows import columns_within, tolerance_at
 
 DEFAULT_TOLERANCE = {"tolerance": 1000.0, "ppm": True}
+# Raman bands crowd so closely that they raise the estimate of the noise.
+RAMAN_SNR = 3
 
 
 def prepare(positions: Array, params: Params) -> State:
@@ -44,9 +46,10 @@ def prepare(positions: Array, params: Params) -> State:
     return {"edges": np.column_stack([starts, stops])}
 
 
-def _tallest(values: Array, edges: Array) -> tuple[Array, Array]:
+def _tallest(values: Array, step: Step) -> tuple[Array, Array]:
     """Return, for each row and run of columns, the tallest clear peak's column and height or 0."""
-    heights = peak_heights(values, 1, CLEAR_SNR)
+    edges = step.state["edges"]
+    heights = peak_heights(values, 1, RAMAN_SNR if step.params.get("raman") else CLEAR_SNR)
     tops = np.column_stack([a + heights[:, a:b].argmax(axis=1) for a, b in edges.tolist()])
     # A ripple on the flank of a peak beyond the tolerance is not the peak.
     highest = np.column_stack([values[:, a:b].max(axis=1) for a, b in edges.tolist()])
@@ -63,12 +66,10 @@ def _absent(what: str, step: Step) -> tuple[str, str]:
 
 
 def internal_standard(frame: Frame, step: Step) -> Frame:
-    edges = step.state["edges"]
-
     def sizes_in(piece: Block) -> Array:
         if not step.params.get("curve", True):
-            return piece.columns(edges[0, :1]).dense().values[:, 0]
-        tops, heights = _tallest(values := piece.dense().values, edges)
+            return piece.columns(step.state["edges"][0, :1]).dense().values[:, 0]
+        tops, heights = _tallest(values := piece.dense().values, step)
         return np.where(heights > 0, np.take_along_axis(values, tops, 1), 0)[:, 0]
 
     def blocks() -> Iterator[Block]:
@@ -86,14 +87,14 @@ def internal_standard(frame: Frame, step: Step) -> Frame:
 
 def lock_mass(values: Array, positions: Array, step: Step) -> Array:
     known, result = np.array(step.params["at"], float), values.copy()
-    for row, tops, heights in zip(result, *_tallest(values, step.state["edges"]), strict=True):
+    for row, tops, heights in zip(result, *_tallest(values, step), strict=True):
         if heights.all():
             peaks = zip(tops.tolist(), heights.tolist(), strict=True)
             errors = np.array([centre(row, positions, *peak) for peak in peaks]) - known
             if len(known) > 1:
                 drift = np.polyval(np.polyfit(known, errors, 1), positions)
             else:
-                drift = errors * (1 if step.params.get("offset") else positions / known)
+                drift = errors * (1 if step.params.get("raman") else positions / known)
             row[:] = moved(row, positions, drift)
         elif row.any():
             row[:] = np.nan

@@ -117,3 +117,10 @@ def test_alignment_makes_real_spectra_more_alike(sh, shared):
     near = abs(before.positions - 3263) < 12
     tops = [np.ptp(x[:, near].argmax(axis=1)) for x in (before.x, after)]
     assert tops[1] < tops[0] / 2
+
+
+def test_a_band_among_many_serves_as_a_standard_in_real_raman_spectra(sh, shared):
+    binned = f"ms-bin --axis raman --axis-file wave_number.txt --samples {shared}/data/serum-raman"
+    found = sh.matrix(f"{binned}/samples.csv | ms-norm --lock-mass 1001 --internal-standard 1001")
+    heights = found.x[found.x.any(axis=1)][:, abs(found.positions - 1001) < 5].max(axis=1)
+    assert (heights == 1).all()
