@@ -33,7 +33,10 @@ def test_grid_values(typed, points, values):
 
 @pytest.mark.parametrize(
     "typed",
-    "K K=0,1 K=5:2 K=auto:3 K=1:2:3 T=0:1:log depth=1 top=0 pca.top=1 width=1,2 merge=1.5".split(),  # noqa: SIM905
+    [
+        *("K", "K=0,1", "K=5:2", "K=auto:3", "K=1:2:3", "T=0:1:log", "depth=1"),
+        *("top=0", "pca.top=1", "width=1,2", "merge=1.5", "resample_factor=0.5:2"),
+    ],
 )
 def test_a_bad_space_is_refused(typed):
     with pytest.raises(MsError):
@@ -89,8 +92,8 @@ def test_sobol_indices_of_the_ishigami_function(monkeypatch):
         return np.sin(x) * (1 + 0.1 * z**4) + 7 * np.sin(y) ** 2
 
     monkeypatch.setattr(trials.Trials, "score", ishigami)
-    space = "T=0:1", "lambda=0:1", "resample_factor=1e-9:1"
-    table = sobol_indices(*ready(MATRIX, "alhk", *space), 2048)
+    space = [f"{key}=1e-9:1" for key in ("learning_rate", "subsample", "colsample_bytree")]
+    table = sobol_indices(*ready(MATRIX, "xgboost", *space), 2048)
     assert table["first_order"] == pytest.approx([0.3139, 0.4424, 0], abs=0.02)
     assert table["total"] == pytest.approx([0.5576, 0.4424, 0.2437], abs=0.02)
 

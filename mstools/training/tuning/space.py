@@ -15,6 +15,7 @@ from mstools.models import model_named
 from mstools.models.interface import Setting
 from mstools.steps import kind_of
 from mstools.training.fits import Method
+from mstools.training.resampling import check_resampling
 from mstools.training.tuning.axes import Axis, Interval, Value, axis_from
 
 # Ties go to the first candidate, so lists and ranges start at the simpler end where they can.
@@ -89,6 +90,9 @@ def space_of(typed: list[str], matrix: Matrix, model: str) -> Space:
         if key in space.axes or set(_MERGING) <= {key, *space.axes}:
             raise UsageError(f"--search {given} varies something a second time", "give it once")
         space.axes[key] = axis = axis_from(key, text, parse)
+        if key == "resample_factor":
+            for factor in axis.grid(None):
+                check_resampling({"resample": "smote", key: factor})
         if key.endswith("components") and isinstance(axis, Interval) and axis.low < 1 <= axis.high:
             raise UsageError(f"--search {assignment} mixes shares and counts", "list the values")
     if {"lambda", "ridge"} <= space.axes.keys():
