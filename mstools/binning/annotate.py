@@ -11,6 +11,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted
 from mstools.core.matrix import default_groups
+from mstools.core.roles import with_roles
 from mstools.core.table import Table, Text, length, numbers, take, text
 from mstools.readers.columns import carried
 from mstools.readers.inputs import Input
@@ -64,6 +65,7 @@ def annotated(
     if entries := [item.entry for item in items if item.entry]:
         rows = np.array([entry.rows for entry in entries])[files, lines]
         obs = _overlaid(obs, take(entries[0].table, rows))
+    obs = with_roles(obs)
     groups = text(obs, "group")
     if groups.filled.all():
         return obs | {"group": groups}

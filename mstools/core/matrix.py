@@ -7,6 +7,7 @@ from mstools.core.frame import Frame
 from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
+from mstools.core.roles import is_control
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, length, numbers, text
 
@@ -44,13 +45,18 @@ class Matrix:
     def training_rows(self) -> Array:
         """Mark the rows that a final fit may learn from."""
         labelled = self.labels.filled
-        usable = labelled if labelled.any() else np.ones_like(labelled)
+        usable = labelled if labelled.any() else ~is_control(self.obs)
         return usable & self.plan.given(None) if self.plan else usable
 
     def fitted_on(self) -> Array:
         """Mark the rows that shaped steps which can no longer be refitted."""
         marked: Array = numbers(self.obs, "fitted_on") == 1
         return marked
+
+
+def unlabelled_count(obs: Table) -> int:
+    """Count the rows that lack a label. Blanks and QCs need none."""
+    return int((~text(obs, "label").filled & ~is_control(obs)).sum())
 
 
 def default_groups(obs: Table, independent: bool) -> Text:

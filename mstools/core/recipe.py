@@ -51,7 +51,8 @@ class Step:
         return positions[self.state["columns"]] if "columns" in self.state else positions
 
     def __str__(self) -> str:
-        return self.name + "".join(f" {key}={value}" for key, value in self.params.items())
+        words = (f" {key}={value}" for key, value in self.params.items())
+        return self.name + "".join(w if len(w) <= 60 else w[:57] + "..." for w in words)
 
 
 @record
@@ -76,7 +77,29 @@ class Recipe:
         columns = np.arange(self.grid.count)
         for step in self.steps:
             if "positions" in step.state:
-                columns = np.full(len(step.state["positions"]), -1)
+                bands = columns[step.state.get("bands", [])]
+                columns = np.r_[np.full(len(step.state["positions"]) - len(bands), -1), bands]
             else:
                 columns = step.positions_after(columns)
         return columns
+
+    def names(self, positions: Array) -> list[str] | None:
+        """Name the columns that the steps leave at `positions`, unless those are name enough."""
+        known, derived = self.grid.names, np.isnan(positions)
+        if not known and not derived.any():
+            return None
+        columns = self.columns() if known else np.full(len(positions), -1)
+        last = next((step for step in reversed(self.steps) if "positions" in step.state), None)
+        stem = "PC" if last and "axes" in last.state else "feature"
+        numbers = np.arange(len(positions) if last is None else len(last.state["positions"]))
+        for step in self.steps[self.steps.index(last) + 1 :] if last else ():
+            numbers = step.positions_after(numbers)
+        # With bare numbers beside them, a reader would take the derived columns for annotations.
+        return [
+            known[column]
+            if known and column >= 0
+            else f"at_{at:.15g}"
+            if at == at
+            else f"{stem}{n}"
+            for column, at, n in zip(columns.tolist(), positions, numbers + 1, strict=True)
+        ]

@@ -9,8 +9,10 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, UsageError, listing
 from mstools.core.record import record
-from mstools.core.table import Column, Table, Text
+from mstools.core.roles import CONTROLS, is_control
+from mstools.core.table import Column, Table, Text, text
 from mstools.readers.cells import Dialect, decimal_mark
+from mstools.steps.columns import column_named
 
 log = logging.getLogger(__name__)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -20,19 +22,6 @@ _CONDITION = re.compile(
     re.S | re.ASCII,
 )
 _TYPED = Dialect("")
-
-
-def spelled_as_in(table: Table, name: str) -> str:
-    """Return the table's own spelling of a column's name, if it has the column."""
-    alike = (key for key in table if key.lower() == name.lower())
-    return name if name in table else next(alike, name)
-
-
-def column_named(table: Table, name: str) -> str:
-    if (own := spelled_as_in(table, name)) not in table:
-        known = listing((key for key in table if key != "digest"), 20)
-        raise MsError(f"there is no column '{name}'", f"choose from {known}")
-    return own
 
 
 def values_meant(typed: str, name: str, column: Text) -> list[str]:
@@ -65,8 +54,19 @@ class Condition:
         if self.sign in _ORDERS:
             ordered: Array = _ORDERS[self.sign](_as_numbers(name, obs[name]), float(self.value))
             return ordered
-        equal = self._equal(name, obs[name])
+        if name in ("label", "role") and is_control(obs).any():
+            equal = self._equal_with_roles(name, obs)
+        else:
+            equal = self._equal(name, obs[name])
         return ~equal if self.sign == "!=" else equal
+
+    def _equal_with_roles(self, name: str, obs: Table) -> Array:
+        """Find blanks and QCs as the sheet marked them: by label or role, in any case."""
+        words = self.value.split(",")
+        typed = ",".join(w.lower() if w.strip().lower() in CONTROLS else w for w in words)
+        roles = text(obs, "role")
+        roles = Text(np.where(is_control(obs), roles.codes, -1), roles.names)
+        return Condition(name, "=", typed)._equal(name, roles.or_else(text(obs, name)))
 
     def _equal(self, name: str, column: Column) -> Array:
         if isinstance(column, Text):

@@ -43,10 +43,8 @@ def lines(
         for start in range(0, length(obs), _ROWS_AT_ONCE):
             yield b"\n".join(described(slice(start, start + _ROWS_AT_ONCE))) + b"\n"
         return
-    if np.isnan(matrix.positions).any():  # derived columns, such as principal components
-        features = mark.join(b"feature%d" % (n + 1) for n in range(matrix.rows.width))
-    elif names := matrix.recipe.grid.names:
-        features = mark.join(cell(names[at]) for at in matrix.recipe.columns().tolist())
+    if names := matrix.recipe.names(matrix.positions):
+        features = mark.join(map(cell, names))
     else:
         features = _numbers(matrix.positions, mark)
     yield mark.join([*map(cell, _apart_from_values(obs)), features]) + b"\n"

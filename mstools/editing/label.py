@@ -11,12 +11,14 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.matrix import Matrix
+from mstools.core.roles import is_control, with_roles
 from mstools.core.table import Table, Text, length, take, text
-from mstools.editing.conditions import Condition, column_named, spelled_as_in, values_meant
+from mstools.editing.conditions import Condition, values_meant
 from mstools.editing.revise import revised, seen_by_group
 from mstools.editing.sheets import attached
 from mstools.readers.columns import KNOWN, NUMERIC, RESERVED
 from mstools.splitting.plans import regrouped
+from mstools.steps.columns import column_named, spelled_as_in
 
 log = logging.getLogger(__name__)
 # Gives new columns for the same rows, or marks the rows that stay.
@@ -77,7 +79,7 @@ def _renamed(renamings: list[tuple[str, str]], obs: Table) -> Table:
 
 def _labelled_by(name: str, obs: Table) -> Table:
     labels = text(obs, column_named(obs, name))
-    if empty := int((~labels.filled).sum()):
+    if empty := int((~labels.filled & ~is_control(obs)).sum()):
         log.warning(f"'{name}' is empty in {counted(empty, 'row')}, which now have no label")
     return obs | {"label": labels}
 
@@ -96,7 +98,7 @@ def edited(
         edits = [lambda _: listed, *edits] if only_listed else edits
     for edit in edits:
         # Each grouping on the way is remembered, as it would be by one command per edit.
-        obs = seen_by_group(obs)
+        obs = seen_by_group(with_roles(obs))
         if isinstance(result := edit(obs), dict):
             obs = result
         elif result.any():
@@ -104,4 +106,4 @@ def edited(
         else:
             raise MsError("no row is left", "check --keep and --drop: a row must pass them all")
     log.info(f"kept {length(obs):,} of {counted(len(staying), 'row')}")
-    return revised(matrix, obs, staying)
+    return revised(matrix, with_roles(obs), staying)

@@ -36,7 +36,8 @@ def revised(matrix: Matrix, obs: Table, staying: Array) -> Matrix:
     obs = {name: _without_unused(column) for name, column in obs.items()}
     check_spelling(obs)
     if staying.all() and all(_same(text(obs, n), text(matrix.obs, n)) for n in ("label", "group")):
-        return replace(matrix, obs=obs)
+        # Learned steps also read roles, batches and the run order.
+        return extended(replace(matrix, obs=obs)) if matrix.kept else replace(matrix, obs=obs)
     # These rows are the only record of what was seen, here and in any bundle made from here.
     if lost := int((matrix.fitted_on() & ~staying).sum()):
         raise MsError(

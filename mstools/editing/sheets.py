@@ -12,11 +12,11 @@ from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.matrix import named_groups
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, take, text
-from mstools.editing.conditions import column_named, spelled_as_in
 from mstools.editing.paths import paired
 from mstools.readers.columns import NUMERIC, carried
 from mstools.readers.records import read_records
 from mstools.readers.sheet import Entry, read_sheet
+from mstools.steps.columns import column_named, spelled_as_in
 
 log = logging.getLogger(__name__)
 

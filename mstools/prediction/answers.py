@@ -13,12 +13,14 @@ from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
 from mstools.core.bundle import Bundle
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, UsageError
 from mstools.core.frame import Frame
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
+from mstools.core.recipe import Recipe
 from mstools.core.record import record
-from mstools.core.table import Table, Text, length, text
+from mstools.core.roles import is_control
+from mstools.core.table import Table, Text, join, length, take, text
 from mstools.evaluation.predictions import answer_columns
 from mstools.models.answers import probabilities
 from mstools.prediction.recipes import starting_point
@@ -41,9 +43,18 @@ class Predictor:
     unrelated_groups: bool = False
     axis_file: str | None = None
 
+    @property
+    def _joint(self) -> bool:
+        return any(kind_of(step.name).joint for step in self.bundle.recipe.steps)
+
     def of_sources(
         self, matrices: Sequence[str], inputs: Sequence[Input], workers: Workers
     ) -> Iterator[Table | MsError]:
+        if self._joint and len(matrices) + bool(inputs) > 1:
+            raise UsageError(
+                "this model treats batches or replicates together, so they must be one input",
+                "join the matrices with ms-cat, or run ms-predict on each",
+            )
         for name in matrices:
             with seekable(name) as path, open_matrix(path) as matrix:
                 answers = self.of_matrix(matrix)
@@ -52,7 +63,7 @@ class Predictor:
             with spool_folder() as folder:
                 yield from self.of_files(inputs, folder, workers)
 
-    def of_matrix(self, matrix: Matrix) -> Table:
+    def of_matrix(self, matrix: Matrix, lacking: Table | None = None) -> Table:
         recipe, model = self.bundle.recipe, self.bundle.model
         rows, start = starting_point(matrix, recipe)
         obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
@@ -60,22 +71,14 @@ class Predictor:
             # A training spectrum binned over a wider range is still a training spectrum.
             digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]
             obs = obs | {"digest": np.concatenate(digests)}
-        rejections = Rejections(rows.count)
-        frame = Frame(rows, obs, recipe.positions(start), on_reject=rejections.note)
-        # After --shrink a row of zeros only means that the chosen features are absent.
-        if not any(kind_of(step.name).fit for step in recipe.steps[:start]):
-            frame = rejecting_empty(frame)
-        for step in recipe.steps[start:]:
-            if recipe.gaps and not kind_of(step.name).gaps:
-                frame = rejecting_gaps(frame)
-            frame = apply_steps([step], frame)
-        frame = rejecting_gaps(frame) if recipe.gaps else frame
+        frame = Frame(rows, obs, recipe.positions(start), new=True, lacking=lacking)
+        frame, rejections = _through_steps(frame, recipe, start)
         answers = answer_columns(model.classes, probabilities(model, frame.rows))
         reasons = rejections.reasons()
         answers["prediction"] = blanked(text(answers, "prediction"), reasons.filled)
         status = Text(reasons.filled.astype(np.int32), STATUSES)
-        answers["seen"] = seen(obs, self.bundle.validation, self.unrelated_groups)
-        return obs | {"status": status, "reason": reasons} | answers
+        answers["seen"] = seen(frame.obs, self.bundle.validation, self.unrelated_groups)
+        return frame.obs | {"status": status, "reason": reasons} | answers
 
     def of_files(
         self, inputs: Sequence[Input], folder: Path, workers: Workers
@@ -84,17 +87,20 @@ class Predictor:
         binning = replace(self.bundle.recipe.binning, axis_file=self.axis_file)
         recipe = replace(self.bundle.recipe, binning=binning, steps=())
         waiting: list[FileRows] = []
-        count, joint = 0, any(kind_of(step.name).joint for step in self.bundle.recipe.steps)
+        failed: list[Input] = []
+        count, joint = 0, self._joint
         for items, result in bin_files(inputs, Job(recipe, folder), workers):
             item = items[-1]
             readable = isinstance(result, FileRows) and bool(result.blocks)
             if isinstance(result, FileRows) and readable:
                 waiting.append(result)
                 count += length(result.obs)
+            failed += items if isinstance(result, MsError) else ()
             enough = not joint and (not readable or count >= _ROWS_AT_ONCE)
             if waiting and (enough or item is inputs[-1]):
                 report_warnings(waiting)
-                yield self.of_matrix(as_matrix(waiting, recipe))
+                lacking = _lacking(inputs, failed) if joint else None
+                yield self.of_matrix(as_matrix(waiting, recipe), lacking)
                 waiting, count = [], 0
             if isinstance(result, MsError):
                 yield result
@@ -110,5 +116,42 @@ class Predictor:
             obs["spectrum"] = item.entry.columns["spectrum"]
         obs = grouped_as_in_training(obs, self.bundle.validation)
         # A sheet's other columns could pass for answers.
-        table = {key: obs[key] for key in KNOWN if key in obs}
+        table = {key: obs[key] for key in (*KNOWN, "role") if key in obs}
         return table | {"status": Text.repeat(status, count), "reason": Text.repeat(reason, count)}
+
+
+def _through_steps(frame: Frame, recipe: Recipe, start: int) -> tuple[Frame, Rejections]:
+    """Run the steps from `start` on. The rejections are complete once the rows have been read."""
+    rejections, steps = Rejections(frame.rows.count), recipe.steps
+    frame = replace(frame, on_reject=rejections.note)
+    controls = np.flatnonzero(is_control(frame.obs))
+    frame.reject(controls, "it is a blank or a QC", "only samples are classified")
+    # After a selection a row of zeros only means that the chosen features are absent.
+    selected = any(kind_of(step.name).fit or step.name == "list" for step in steps[:start])
+    # One empty replicate does not spoil an average.
+    merges = [n + 1 for n in range(start, len(steps)) if kind_of(steps[n].name).pools]
+    if not selected and not merges:
+        frame = rejecting_empty(frame)
+    for number, step in enumerate(steps[start:], start + 1):
+        kind = kind_of(step.name)
+        if recipe.gaps and not kind.gaps:
+            frame = rejecting_gaps(frame)
+        pools = kind.pools(frame, step.params) if kind.pools else None
+        frame = apply_steps([step], frame)
+        if pools is not None:
+            rejections = rejections.merged(pools)
+            frame = replace(frame, on_reject=rejections.note)
+            frame = rejecting_empty(frame) if number == merges[-1] else frame
+    return rejecting_gaps(frame) if recipe.gaps else frame, rejections
+
+
+def _lacking(inputs: Sequence[Input], failed: Sequence[Input]) -> Table | None:
+    """Describe the files that failed, and those that the sheet lists but that were not given."""
+    tables = [annotated([i], np.zeros(1, int), np.zeros(1, int), {}) for i in failed if not i.entry]
+    if entry := inputs[0].entry:
+        absent, lost = np.ones(length(entry.table), bool), set(map(id, failed))
+        for item in inputs:
+            if item.entry and id(item) not in lost and len(absent):
+                absent[item.entry.rows] = False
+        tables.append(take(entry.table, absent))
+    return join(tables) if tables else None

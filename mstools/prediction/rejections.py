@@ -1,7 +1,6 @@
 """Rows that get a reason instead of a class."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,13 +17,25 @@ class Rejections:
     def __init__(self, count: int) -> None:
         self._codes = np.full(count, -1, np.int32)
         self._known: dict[str, int] = {}
+        self._before: tuple[Rejections, Array] | None = None
+
+    def merged(self, pools: Array) -> "Rejections":
+        """Go on for rows merged into these pools, each of which takes on its rows' reasons."""
+        after = Rejections(int(pools.max()) + 1)
+        after._before = self, pools
+        return after
 
     def note(self, rows: Array, error: MsError) -> None:
         code = self._known.setdefault(error.reason, len(self._known))
         self._codes[rows[self._codes[rows] < 0]] = code
 
     def reasons(self) -> Text:
-        return Text(self._codes, list(self._known))
+        own = Text(self._codes, list(self._known))
+        if not self._before:
+            return own
+        earlier, codes = self._before[0].reasons(), np.full(len(own), -1, np.int32)
+        np.maximum.at(codes, self._before[1], earlier.codes)
+        return Text(codes, earlier.names).or_else(own)
 
 
 def rejecting_empty(frame: Frame) -> Frame:
@@ -48,4 +59,4 @@ def _rejecting(frame: Frame, faulty: Callable[[Block], Array], problem: str, rem
             frame.reject(at.start + np.flatnonzero(faulty(block)), problem, remedy)
             yield block
 
-    return replace(frame, rows=replace(frame.rows, blocks=blocks))
+    return frame.of_blocks(blocks)

@@ -52,7 +52,7 @@ def arranged(tables: list[Table], per: str, classes: list[str]) -> Table:
         table = pool(table, per, classes)
     always = ["file", "spectrum", "group", "status", "reason", "prediction"]
     always += [f"p_{name}" for name in classes]
-    known = [name for name in ("label", "sample", "x", "y", "rt") if name in table]
+    known = [name for name in ("label", "role", "sample", "x", "y", "rt") if name in table]
     return {
         name: table[name] if name in table else text(table, name)
         for name in (*always, *known, "seen")

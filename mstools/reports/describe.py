@@ -10,6 +10,7 @@ from mstools.core.bundle import Bundle
 from mstools.core.matrix import Matrix
 from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
+from mstools.core.roles import CONTROLS, has_role
 from mstools.core.table import Table, length, numbers, text
 
 Facts = dict[str, Any]
@@ -23,11 +24,13 @@ def describe_matrix(matrix: Matrix) -> Facts:
         sparse = isinstance(block, Sparse)
     for _ in matrix.kept.rows.blocks() if matrix.kept else ():
         pass
+    placed = matrix.positions[~np.isnan(matrix.positions)]
     facts = {
         "kind": "matrix",
         **_rows(matrix.obs),
         "features": matrix.rows.width,
-        "positions": [float(matrix.positions.min()), float(matrix.positions.max())],
+        "positions": [float(placed.min()), float(placed.max())] if len(placed) else None,
+        **({"derived": derived} if (derived := matrix.rows.width - len(placed)) else {}),
         "storage": "sparse" if sparse else "dense",
         "nonzero": nonzero - missing,
         **({"missing": missing} if missing else {}),
@@ -51,11 +54,13 @@ def describe_bundle(bundle: Bundle) -> Facts:
 
 
 def _rows(obs: Table) -> Facts:
+    controls = {role: int(has_role(obs, role).sum()) for role in CONTROLS}
     return {
         "rows": length(obs),
         "files": len(text(obs, "file").present()),
         "groups": len(text(obs, "group").present()),
         "classes": dict(sorted(Counter(filter(None, text(obs, "label").tolist())).items())),
+        **({"controls": controls} if any(controls.values()) else {}),
         "columns": list(obs),
     } | ({"error_ppm": float(np.nanmax(numbers(obs, "error_ppm")))} if "error_ppm" in obs else {})
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted, listing
-from mstools.core.matrix import named_groups
+from mstools.core.matrix import named_groups, unlabelled_count
 from mstools.core.plan import NOT_SCORED, TRAIN, UNUSED, Plan
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, text
@@ -185,7 +185,7 @@ def _explain(plan: Plan, obs: Table, joined: int) -> None:
         log.warning(
             f"{counted(joined, 'group')} shared a spectrum with another and now stay with it"
         )
-    if unlabelled := int((~labelled).sum()):
+    if unlabelled := unlabelled_count(obs):
         log.warning(
             f"{counted(unlabelled, 'row')} with no label will be neither trained on nor scored"
         )

@@ -1,16 +1,25 @@
 """Runs steps one after another. This is the only place where a step is fitted."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Step
+from mstools.core.roles import is_control
+from mstools.core.table import Text, text
 from mstools.steps import kind_of
 from mstools.steps.gaps import without_gaps
 from mstools.steps.interface import Kind
+
+log = logging.getLogger(__name__)
+# Functions of steps/quality.py. They add row columns and change no value, so no recipe holds them.
+MEASURES = ("snr", "outliers")
 
 
 def apply_steps(steps: Sequence[Step], frame: Frame) -> Frame:
@@ -29,8 +38,16 @@ def _applied(step: Step, frame: Frame) -> Frame:
     return replace(
         kind.apply(_as_needed(kind, frame), step),
         positions=step.positions_after(frame.positions),
-        controls=frame.controls and _applied(step, frame.controls),
+        controls=frame.controls and _applied_to_controls(step, frame.controls),
     )
+
+
+def _applied_to_controls(step: Step, controls: Frame) -> Frame | None:
+    """Leave out the controls that a step declines at once, such as those of an unknown batch."""
+    treated = np.ones(controls.rows.count, bool)
+    noting = replace(controls, on_reject=lambda rows, _: treated.put(rows, False))
+    applied = _applied(step, noting)
+    return applied.subset(treated.copy()) if treated.any() else None
 
 
 def fit_steps(steps: Sequence[Step], frame: Frame) -> list[Step]:
@@ -48,29 +65,76 @@ def fit_steps(steps: Sequence[Step], frame: Frame) -> list[Step]:
 
 
 def learning_from(frame: Frame, training: Array) -> Frame:
-    """Return all that a fit may see. No other row gets past here."""
-    return frame.subset(training)
+    """Return all that a fit may see. No other row gets past here.
+
+    Blanks and QCs come along as controls, unless they belong to a group that is held out.
+    """
+    learning, marked = frame.subset(training), is_control(frame.obs)
+    if not (controls := frame.subset(marked) if marked.any() else frame.controls):
+        return learning
+    groups = text(frame.obs, "group")
+    held = set(groups[frame.labels.filled].present()) - set(groups[training].present())
+    controls = controls.subset(text(controls.obs, "group").coded_by(sorted(held)) < 0)
+    return replace(learning, controls=controls if controls.rows.count else None)
 
 
 def extended(matrix: Matrix, new: Sequence[Step] = ()) -> Matrix:
     """Add steps, and refit all learned ones on the rows that a final model may see."""
+    for number, step in enumerate(new):
+        if step.name in MEASURES or kind_of(step.name).pools:
+            before = extended(matrix, new[:number]) if number else matrix
+            return extended(_rows_changed(before, step), new[number + 1 :])
     steps, done = [*matrix.recipe.steps, *new], matrix.restart().step
+    _check(matrix, steps, done)
     start = next((n for n in range(done, len(steps)) if kind_of(steps[n].name).fit), len(steps))
     frame, kept = matrix.restart_frame(), None
     steps[done:start] = fit_steps(steps[done:start], frame)
     frame = apply_steps(steps[done:start], frame)
     rows = frame.rows
     if start < len(steps):
+        if not (training := matrix.training_rows()).any():
+            raise MsError("it has only blanks and QCs to learn from", "add samples")
         kept = Kept(rows, start)
-        steps[start:] = fit_steps(steps[start:], learning_from(frame, matrix.training_rows()))
+        steps[start:] = fit_steps(steps[start:], learning_from(frame, training))
         frame = apply_steps(steps[start:], frame)
         rows = frame.rows.compacted()
     recipe = replace(matrix.recipe, steps=tuple(steps))
     return replace(matrix, rows=rows, positions=frame.positions, recipe=recipe, kept=kept)
 
 
+def _check(matrix: Matrix, steps: Sequence[Step], start: int) -> None:
+    for number, step in enumerate(steps[start:], start):
+        if check := kind_of(step.name).check:
+            check(matrix.obs, steps[:number], step.params)
+
+
+def _rows_changed(matrix: Matrix, step: Step) -> Matrix:
+    """Measure or merge rows. That is done once, so nothing learned may have shaped them."""
+    if learned := [own for own in matrix.recipe.steps if kind_of(own.name).fit]:
+        raise MsError(
+            f"--{step.name} cannot follow the learned step '{learned[0]}'",
+            f"put --{step.name} before it",
+        )
+    if step.name in MEASURES:
+        from mstools.steps import quality
+
+        measured = getattr(quality, step.name)(matrix.restart_frame(), step.params)
+        own = {name: matrix.obs.get(name) for name in measured}
+        given = {f"{name}_given": cells for name, cells in own.items() if isinstance(cells, Text)}
+        return replace(matrix, obs=matrix.obs | given | measured)
+    steps = (*matrix.recipe.steps, step)
+    _check(matrix, steps, len(steps) - 1)
+    frame = _applied(step, matrix.restart_frame())
+    if matrix.plan:
+        log.warning("rows changed, so the plan is dropped; run ms-split again")
+    recipe = replace(matrix.recipe, steps=steps)
+    return replace(matrix, rows=frame.rows, obs=frame.obs, recipe=recipe, plan=None)
+
+
 def shrunk(matrix: Matrix) -> Matrix:
     """Drop the kept input, and remember which rows the steps have seen."""
+    if not matrix.kept:
+        return matrix
     seen = matrix.fitted_on() | matrix.training_rows()
     return replace(matrix, kept=None, obs=matrix.obs | {"fitted_on": seen})
 

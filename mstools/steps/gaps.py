@@ -1,8 +1,6 @@
 """Missing values, which only feature tables have."""
 
-import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,19 +12,61 @@ from mstools.core.recipe import Params, State
 from mstools.core.rows import Rows
 from mstools.steps.interface import Kind, by_block
 
-FILLS: dict[str, Callable[[Array], Any]] = {
-    "half-min": lambda x: np.nanmin(x, axis=0) / 2,
-    "median": lambda x: np.nanmedian(x, axis=0),
-    "mean": lambda x: np.nanmean(x, axis=0, dtype=np.float64),
-    "zero": lambda x: np.zeros(x.shape[1]),
+# The most values held at once by a step that needs whole columns.
+HELD_VALUES = 1 << 24
+
+
+def present_counts(rows: Rows) -> Array:
+    """Count each column's values that are neither zero nor missing."""
+    counts = np.zeros(rows.width)
+    for block in rows.blocks():
+        block.map(lambda values: abs(values) > 0).add_columns_to(counts)
+    return counts
+
+
+def column_medians(values: Array) -> Array:
+    """Ignore gaps, many times as fast as NumPy's nanmedian. An empty column gives NaN."""
+    if not len(values):
+        return np.full(values.shape[1], np.nan)
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    middle = np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), axis=0)
+    medians: Array = middle.mean(axis=0, dtype=np.float64)
+    return medians
+
+
+def _half_minima(rows: Rows) -> Array:
+    least = np.full(rows.width, np.nan)
+    for block in rows.densified().blocks():
+        np.fmin(least, np.fmin.reduce(block.values, axis=0), out=least)
+    return np.asarray(least / 2)
+
+
+def _means(rows: Rows) -> Array:
+    sums, counts = np.zeros((2, rows.width))
+    for block in rows.densified().blocks():
+        sums += np.nansum(block.values, axis=0, dtype=np.float64)
+        counts += (~np.isnan(block.values)).sum(axis=0)
+    means: Array = sums / np.maximum(counts, 1)
+    return means
+
+
+def _medians(rows: Rows) -> Array:
+    step = max(HELD_VALUES // max(rows.count, 1), 1)
+    parts = np.split(np.arange(rows.width), range(step, rows.width, step))
+    return np.concatenate([column_medians(rows.columns(part).array()) for part in parts])
+
+
+FILLS: dict[str, Callable[[Rows], Array]] = {
+    "half-min": _half_minima,
+    "median": _medians,
+    "mean": _means,
+    "zero": lambda rows: np.zeros(rows.width),
 }
 
 
 def fit_impute(frame: Frame, params: Params) -> State:
     """A feature that no training row has is filled with zero."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        fill = np.nan_to_num(FILLS[params["method"]](frame.rows.array()))
-    return {"fill": fill.astype(np.float32)}
+    return {"fill": np.nan_to_num(FILLS[params["method"]](frame.rows)).astype(np.float32)}
 
 
 def impute(block: Block, state: State) -> Block:

@@ -1,12 +1,13 @@
 """What a step provides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step
 from mstools.core.record import record
+from mstools.core.table import Table
 
 
 @record
@@ -25,6 +26,9 @@ class Kind:
     gaps: bool = False  # it copes with missing values
     ignores_empty_bins: bool = False  # so matrices of unequal extent still join after it
     joint: bool = False  # a row's result depends on other rows, so they must come all at once
+    pools: Callable[[Frame, Params], Array] | None = None  # the row that each row is merged into
+    # Refuses a study by its rows' annotations and the earlier steps. It sees no values.
+    check: Callable[[Table, Sequence[Step], Params], None] | None = None
 
 
 def by_block(function: Callable[[Block, State], Block]) -> Callable[[Frame, Step], Frame]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -10,16 +11,32 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block
 from mstools.core.matrix import Kept, Matrix
+from mstools.core.recipe import Recipe
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, numbers
-from mstools.store import container, elements
+from mstools.store import compact, container, elements
+from mstools.store.scratch import temporary
 
 KEPT = f"{container.HOME}/kept"
+# Beyond this, the values take nearly all of a file's size.
+MOST_VALUES_REPACKED = 1 << 22
 
 
 def write_matrix(path: Path, matrix: Matrix) -> None:
+    shrunk = "fitted_on" in matrix.obs and not matrix.kept
+    if not shrunk or matrix.rows.count * matrix.rows.width > MOST_VALUES_REPACKED:
+        return _write(path, matrix)
+    grid = matrix.recipe.grid
+    if grid.points is not None:
+        grid = replace(grid, points=compact.packed_axis(grid.points))  # type: ignore[arg-type]
+    with temporary(path.parent) as folder:
+        _write(folder / "plain", matrix, replace(matrix.recipe, grid=grid))
+        return compact.repack(folder / "plain", path)
+
+
+def _write(path: Path, matrix: Matrix, recipe: Recipe | None = None) -> None:
     records = {
-        "recipe": matrix.recipe,
+        "recipe": recipe or matrix.recipe,
         "history": matrix.history,
         "plan": matrix.plan,
         "kept_step": matrix.kept and matrix.kept.step,
@@ -38,11 +55,12 @@ def write_matrix(path: Path, matrix: Matrix) -> None:
 def _columns(matrix: Matrix) -> tuple[Table, Array | list[str]]:
     """Return `var` and its index."""
     grid, var = matrix.recipe.grid, {"position": matrix.positions}
-    if not grid.names:
+    if not (names := matrix.recipe.names(matrix.positions)):
         return dict(var), matrix.positions
-    columns = matrix.recipe.columns()
-    names = [grid.names[column] for column in columns.tolist()]
-    measured = {} if grid.times is None else {"mz": matrix.positions, "rt": grid.times[columns]}
+    measured = {}
+    if grid.times is not None:
+        times = np.append(grid.times, np.nan)[matrix.recipe.columns()]
+        measured = {"mz": matrix.positions, "rt": times}
     return {**var, "name": Text.of(names), **measured}, names
 
 
@@ -51,7 +69,9 @@ def open_matrix(path: Path) -> Iterator[Matrix]:
     """Yield a matrix whose rows are read on demand, until the block ends."""
     with container.open_as(path, "matrix") as (file, obs, records):
         with container.reading():
-            step = records["kept_step"]
+            step, grid = records["kept_step"], records["recipe"]["grid"]
+            if isinstance(grid["points"], dict):
+                grid["points"] = compact.unpacked_axis(grid["points"])
             matrix = Matrix(
                 _rows(file["X"]),
                 obs,

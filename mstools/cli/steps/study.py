@@ -1,10 +1,76 @@
 """Steps that draw on a study's design: its gaps, replicates, batches and controls."""
 
+from typing import Any
+
 import click
 
 from mstools.cli.steps import StepOption
+from mstools.cli.types import Positive
+
+DEFAULT_NEW_BATCH = 10
+
+
+def _batch(typed: str) -> tuple[str, dict[str, Any]]:
+    column, _, fewest = (part.strip() for part in typed.partition(","))
+    if not column or (fewest and not (fewest.isdecimal() and int(fewest) >= 2)):
+        raise click.UsageError("--batch takes COLUMN, or COLUMN,MIN with a MIN of 2 or more")
+    return "batch", {"column": column, "fewest": int(fewest or DEFAULT_NEW_BATCH)}
+
+
+def _drift(typed: str) -> tuple[str, dict[str, Any]]:
+    order, _, batch = (part.strip() for part in typed.partition(","))
+    return "drift", {"order": order} | ({"batch": batch} if batch else {})
+
+
+def _qc_filter(percent: float) -> tuple[str, dict[str, Any]]:
+    if percent < 1:
+        raise click.UsageError("--qc-filter takes a percentage, such as 30")
+    return "qc-filter", {"percent": percent}
+
 
 OPTIONS = [
+    StepOption("--snr", help="Add the row column 'snr', the signal-to-noise ratio."),
+    StepOption(
+        "--outliers",
+        metavar="COLUMN",
+        step=lambda column: ("outliers", {"column": column}),
+        help="Add the row column 'outlier': the distance from the replicates that share this "
+        "column, where 1 is usual.",
+    ),
+    StepOption(
+        "--average",
+        metavar="COLUMN",
+        step=lambda column: ("average", {"column": column}),
+        help="Average the rows that share this column, a label and a group.",
+    ),
+    StepOption(
+        "--blank-filter",
+        type=Positive(),
+        metavar="RATIO",
+        step=lambda ratio: ("blank-filter", {"ratio": ratio}),
+        help="Keep the features whose mean is at least RATIO times that in the blanks. Learned.",
+    ),
+    StepOption(
+        "--qc-filter",
+        type=Positive(),
+        metavar="PERCENT",
+        step=_qc_filter,
+        help="Keep the features that vary by at most PERCENT in the pooled QCs. Learned.",
+    ),
+    StepOption(
+        "--drift",
+        metavar="ORDER[,BATCH]",
+        step=_drift,
+        help="Correct the drift of the pooled QCs over the column ORDER, within each value of "
+        "the column BATCH (default: 'batch', if there is one). Learned.",
+    ),
+    StepOption(
+        "--batch",
+        metavar="COLUMN[,MIN]",
+        step=_batch,
+        help="Give each batch the same mean and spread. A new batch needs MIN groups "
+        f"(default: {DEFAULT_NEW_BATCH}). Learned.",
+    ),
     StepOption(
         "--impute",
         type=click.Choice(["half-min", "median", "mean", "zero"]),

@@ -1,0 +1,36 @@
+"""The row columns that a step's option names."""
+
+import json
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError, listing
+from mstools.core.table import Table, Text, text
+
+
+def spelled_as_in(table: Table, name: str) -> str:
+    """Return the table's own spelling of a column's name, if it has the column."""
+    alike = (key for key in table if key.lower() == name.lower())
+    return name if name in table else next(alike, name)
+
+
+def column_named(table: Table, name: str) -> str:
+    if (own := spelled_as_in(table, name)) not in table:
+        known = listing((key for key in table if key != "digest"), 20)
+        raise MsError(f"there is no column '{name}'", f"choose from {known}")
+    return own
+
+
+def cells_of(table: Table, name: str) -> Text:
+    """New rows may lack the column, which is then empty."""
+    return text(table, spelled_as_in(table, name))
+
+
+def names_as_array(names: list[str]) -> Array:
+    """A state holds only numbers."""
+    return np.frombuffer(json.dumps(names).encode(), np.uint8)
+
+
+def names_in(array: Array) -> list[str]:
+    return list(json.loads(array.tobytes()))

@@ -1,0 +1,124 @@
+"""Averages the rows that a column marks as replicates."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.blocks import Block, Dense, Sparse
+from mstools.core.errors import MsError, counted
+from mstools.core.frame import Frame
+from mstools.core.matrix import named_groups
+from mstools.core.recipe import Params, Step
+from mstools.core.roles import is_control
+from mstools.core.rows import Rows
+from mstools.core.table import Table, Text, distinct, numbers, text
+from mstools.steps.columns import cells_of, column_named
+from mstools.steps.interface import Kind
+
+log = logging.getLogger(__name__)
+
+
+def replicate_sets(obs: Table, name: str, *keys: Array) -> Array:
+    """Number the rows alike in the column and the keys. Controls and empty cells stand alone."""
+    cells = cells_of(obs, name)
+    alone = np.where(cells.filled & ~is_control(obs), -1, np.arange(len(cells)))
+    return distinct(cells.codes, alone, *keys)[0]
+
+
+def check_average(obs: Table, earlier: Sequence[Step], params: Params) -> None:
+    name, labels = column_named(obs, params["column"]), text(obs, "label").codes
+    sets = replicate_sets(obs, name, labels, text(obs, "group").codes).max() + 1
+    if (wider := replicate_sets(obs, name, labels).max() + 1) == sets:
+        return
+    problem = f"rows with the same '{name}' lie in different groups"
+    remedy = f"if '{name}' names the patient, run ms-label --group {name} first"
+    if sets == len(labels):
+        raise MsError(f"{problem}, which are never averaged", remedy)
+    log.warning(f"{problem}, which makes {counted(int(sets), 'row')}, not {wider:,}; {remedy}")
+
+
+def pools_of(frame: Frame, params: Params) -> Array:
+    """Number the pools in the order in which a stream completes them."""
+    groups = text(frame.obs, "group").codes
+    if frame.new:
+        # Nothing is split here, so groups that are only file names need not stay apart.
+        groups = np.where(named_groups(frame.obs), groups, -1)
+    sets = replicate_sets(frame.obs, params["column"], frame.labels.codes, groups)
+    backwards: Array = distinct(sets[::-1])[0][::-1]
+    pools: Array = backwards.max(initial=0) - backwards
+    return pools
+
+
+def average(frame: Frame, step: Step) -> Frame:
+    name, pools = step.params["column"], pools_of(frame, step.params)
+    unnamed = np.flatnonzero(~cells_of(frame.obs, name).filled)
+    frame.reject(unnamed, f"it has no '{name}' to be averaged by", "give it in the sample sheet")
+    obs = _pooled_obs(frame.obs, pools)
+    rows = Rows(len(obs["replicates"]), frame.rows.width, lambda: _means(frame.rows, pools))
+    return replace(frame, rows=rows, obs=obs)
+
+
+def _means(rows: Rows, pools: Array) -> Iterator[Block]:
+    """Hold only the pools that have begun and not ended. Missing values do not count."""
+    sparse, left = isinstance(next(iter(rows.blocks())), Sparse), np.bincount(pools)
+    begun: dict[int, tuple[Array, Array | int]] = {}
+    for at, block in rows.densified().located():
+        own, ended = pools[at], []
+        order = np.argsort(own, kind="stable")
+        present, starts = np.unique(own[order], return_index=True)
+        for pool, members in zip(present.tolist(), np.split(order, starts[1:]), strict=True):
+            values = block.values[members]
+            total, count = values.sum(axis=0, dtype=np.float64), len(values)
+            if np.isnan(total).any():
+                total, count = np.nansum(values, 0, np.float64), (~np.isnan(values)).sum(axis=0)
+            before = begun.pop(pool, (0.0, 0))
+            total, counts = total + before[0], count + before[1]
+            left[pool] -= len(members)
+            if left[pool]:
+                begun[pool] = total, counts
+            else:
+                ended.append(total / np.where(counts, counts, np.nan))
+        if ended:
+            means = Dense(np.array(ended, np.float32))
+            yield means.sparse() if sparse else means
+
+
+def _pooled_obs(obs: Table, pools: Array) -> Table:
+    """Keep the text that a pool agrees on, average its numbers, and name it by its first row."""
+    _, first, sizes = np.unique(pools, return_index=True, return_counts=True)
+    pooled: Table = {}
+    for name, column in obs.items():
+        if name in ("file", "spectrum", "group"):
+            pooled[name] = column[first]
+        elif isinstance(column, Text):
+            mixed = np.bincount(pools, column.codes != column.codes[first][pools]) > 0
+            pooled[name] = Text(np.where(mixed, -1, column.codes[first]), column.names)
+        elif name == "digest":
+            pooled[name] = _digests(column, pools)
+        elif np.array_equal(column, column[first][pools], equal_nan=True):
+            pooled[name] = column[first]
+        else:
+            pooled[name] = np.bincount(pools, column) / sizes
+    if "x" in obs and not all(
+        np.array_equal(numbers(pooled, n)[pools], numbers(obs, n), equal_nan=True) for n in "xy"
+    ):
+        pooled = {name: column for name, column in pooled.items() if name not in ("x", "y")}
+    return pooled | {"replicates": sizes.astype(np.int32)}
+
+
+def _digests(digests: Array, pools: Array) -> Array:
+    """Give a pool its least digest, and the same one to pools that share a spectrum."""
+    none, known = np.iinfo(np.int64).max, digests != 0
+    least = np.full(pools.max() + 1, none)
+    values, spectra = np.unique(digests[known], return_inverse=True)
+    pools = pools[known]
+    while (least[pools] != values[spectra]).any():
+        np.minimum.at(least, pools, values[spectra])
+        np.minimum.at(values, spectra, least[pools])
+    return np.where(least == none, 0, least)
+
+
+AVERAGE = Kind(average, gaps=True, joint=True, pools=pools_of, check=check_average)
