@@ -35,7 +35,7 @@ else
 endif
 
 test: $(VENV)/installed-test
-	$(RUN)python -m pytest -n auto
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN)python -m pytest -n auto
 
 lint: $(VENV)/installed-lint
 	$(RUN)ruff check .

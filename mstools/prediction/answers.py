@@ -65,7 +65,7 @@ class Predictor:
 
     def of_matrix(self, matrix: Matrix, lacking: Table | None = None) -> Table:
         recipe, model = self.bundle.recipe, self.bundle.model
-        rows, start = starting_point(matrix, recipe)
+        rows, start = starting_point(matrix, recipe, self.bundle.tuning is not None)
         obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
         if start == 0 and matrix.recipe.grid.count != recipe.grid.count:
             # A training spectrum binned over a wider range is still a training spectrum.

@@ -11,12 +11,13 @@ from mstools.steps import kind_of
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
 
 
-def starting_point(matrix: Matrix, recipe: Recipe) -> tuple[Rows, int]:
+def starting_point(matrix: Matrix, recipe: Recipe, tuned: bool) -> tuple[Rows, int]:
     """Return the matrix's rows as the bundle's recipe has them before some step, and that step."""
     own, kept = matrix.recipe, matrix.restart()
     if difference := binning_difference(own.binning, recipe.binning, but=("range",)):
         raise _refusal("{} is {}, and the model's is {}".format(*difference))
-    for number, step in enumerate(own.steps):
+    # Tuning may have changed any step that is redone anyway.
+    for number, step in enumerate(own.steps[: kept.step] if tuned else own.steps):
         if number >= len(recipe.steps) or not step.same_as(recipe.steps[number]):
             raise _refusal(f"its step {number + 1} is '{step}', unlike the model's")
         learned = number < kept.step and kind_of(step.name).fit

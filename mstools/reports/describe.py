@@ -11,6 +11,7 @@ from mstools.core.matrix import Matrix
 from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
 from mstools.core.roles import CONTROLS, has_role
+from mstools.core.search import Tuning
 from mstools.core.table import Table, length, numbers, text
 
 Facts = dict[str, Any]
@@ -50,7 +51,20 @@ def describe_bundle(bundle: Bundle) -> Facts:
         "trained_on": int(validation.trained_on.sum()),
         "features": len(model.columns),
     }
-    return facts | _making(bundle.recipe, validation.plan, bundle.history)
+    return facts | _tuning(bundle.tuning) | _making(bundle.recipe, validation.plan, bundle.history)
+
+
+def _tuning(tuning: Tuning | None) -> Facts:
+    """The trials' scores are left out: the best of many is no estimate of performance."""
+    if tuning is None:
+        return {}
+    search, (final, *folds) = tuning.search, (choice.settings for choice in tuning.choices)
+    alike = f"{sum(own == final for own in folds)} of {len(folds)}"
+    return {
+        "search": {"method": search.method, "metric": search.metric, "trials": len(tuning.trials)},
+        "searched": search.space,
+        "chosen": final,
+    } | ({"folds_choosing_alike": alike} if folds else {})
 
 
 def _rows(obs: Table) -> Facts:

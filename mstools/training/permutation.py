@@ -167,7 +167,8 @@ def _permuted(test: _Test, number: int) -> dict[tuple[str, str, str], float]:
 
 def _as_trained(bundle: Bundle, matrix: Matrix, workers: Workers) -> Matrix:
     """Add the plan and any steps that the matrix lacks, and check that it gives the bundle."""
-    obs, steps = bundle.validation.obs, bundle.recipe.steps
+    obs = bundle.validation.obs
+    steps = [step for step in bundle.recipe.steps if step.name != "merge"]  # tuning adds that one
 
     def refusal(cause: str) -> MsError:
         return MsError(f"it is not the bundle's matrix: {cause}", _REMEDY)
