@@ -132,16 +132,17 @@ def _correction(sums: Array, mean: Array, scale: Array, own_share: Array) -> tup
     centred = (groups > 1 + 1e-9) & ~np.isnan(mean)
     scaled = centred & (groups > FEWEST_GROUPS - 1e-9) & (own > 0) & (scale > 0)
     noise = (1 - own_share) / np.maximum(groups, 1) + 1e-12
+    # A feature that one batch has to itself says nothing of how batches differ.
+    weights = groups * (1 - own_share)
     shift = np.where(centred, mean - middle, 0)
-    shift *= np.where(scale > 0, _credible(shift / unit, noise, centred), 1)
+    shift *= np.where(scale > 0, _credible(shift / unit, noise, centred * weights), 1)
     stretch = np.log(np.divide(scale, own, out=np.ones_like(own), where=scaled))
-    gain = np.exp(stretch * _credible(stretch, noise, scaled))
+    gain = np.exp(stretch * _credible(stretch, noise, scaled * weights))
     return gain, middle * (1 - gain) + shift
 
 
-def _credible(effects: Array, noise: Array, known: Array) -> Array:
+def _credible(effects: Array, noise: Array, weights: Array) -> Array:
     """Return the share of each effect that is not sampling noise, whose variance is given."""
-    weights = known / noise
     excess = (weights * (effects**2 - noise)).sum(axis=1) / np.maximum(weights.sum(axis=1), 1)
     signal = np.maximum(excess, 0)[:, None]
     return np.where(effects**2 > _BEYOND_DOUBT**2 * noise, 1, signal / (signal + noise))
