@@ -1,5 +1,7 @@
 """95% intervals from resampling whole groups."""
 
+import math
+
 import numpy as np
 
 from mstools.core.arrays import Array
@@ -70,6 +72,12 @@ def effective_size(metric: str, code: int, sizes: Array, called: Array) -> float
     cases = {"sensitivity": own, "specificity": total - own, "ppv": calls, "npv": total - calls}
     others = {"f1": own + calls, "auc": 4 * own * (total - own) / total, "pr_auc": 2 * own}
     return float(np.clip((cases | others)[metric], 1, total))
+
+
+def precision_bias(value: float, count: float) -> float:
+    """Return by how much average precision runs high on so few rows, as it does by chance alone."""
+    count = max(count, 2)
+    return (1 - value) * (math.log(count) + np.euler_gamma - 1) / (count - 1)
 
 
 def quantile(groups: float) -> float:

@@ -116,6 +116,8 @@ def _figures(rows: Predictions, request: Request, widening: float) -> Iterator[F
             np.inf if name in ("brier", "pr_auc", "ppv", "npv") else cases / widening,
         )
         value = float(values[0])
+        if name == "pr_auc":
+            low = max(low - intervals.precision_bias(value, float(confusion.sum())), 0)
         return min(start + width * low, value), max(start + width * high, value)
 
     for wanted in (ALL, *np.flatnonzero(sizes[1]).tolist()):
