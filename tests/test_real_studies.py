@@ -23,7 +23,8 @@ def test_from_a_sample_sheet_to_scores_and_answers(sh, shared, study, options, r
         f"ms-bin --samples {sheet} {options} | ms-norm --tic | "
         "ms-select --method ttest --top 200 | ms-split --folds 5 | ms-train -o model.h5"
     )
-    scores = {r["metric"]: r for r in sh.table("ms-eval model.h5") if r["level"] == "spectrum"}
+    overall = (row for row in sh.table("ms-eval model.h5") if not row["subset"])
+    scores = {row["metric"]: row for row in overall if row["level"] == "spectrum"}
     assert int(scores["n"]["value"]) == rows
     assert float(scores["balanced_accuracy"]["value"]) >= at_least
     answers = sh.table(f"ms-predict model.h5 --samples {sheet}")

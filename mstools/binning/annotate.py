@@ -18,6 +18,7 @@ from mstools.readers.inputs import Input
 from mstools.readers.sheet import Entry, key_cells
 
 log = logging.getLogger(__name__)
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _UNSEEN = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
@@ -90,6 +91,10 @@ def check_spelling(obs: Table) -> None:
     for name in ("label", "group"):
         spellings = defaultdict(list)
         for cell in text(obs, name).present():
+            if _SPREADSHEET_ERROR.fullmatch(cell):
+                raise MsError(
+                    f"a {name} is the spreadsheet error {cell}", "fill it in, or empty it"
+                )
             spellings[_UNSEEN.sub("", normalize("NFKC", cell).casefold())].append(cell)
         files = set(text(obs, "file").names) if name == "group" else set()
         for cells in spellings.values():

@@ -32,6 +32,8 @@ def onto_features(spectra: Spectra, recipe: Recipe, strict: bool) -> Binned:
     grid, binning, features = recipe.grid, recipe.binning, spectra.features
     if not features:
         raise MsError("it holds spectra, but a feature table is needed", "do not mix the two")
+    if not grid.names and not strict:
+        raise MsError("it is a feature table, but the model takes spectra", "give the raw files")
     if not grid.names or (binning.per, binning.method, binning.min_tic) != (
         "spectrum",
         "sum",

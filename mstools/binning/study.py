@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain, groupby
-from operator import attrgetter
 from pathlib import Path
 
 from mstools import readers
@@ -62,8 +61,8 @@ def bin_study(
     inputs: Sequence[Input], request: Request, folder: Path, workers: Workers, keep_going: bool
 ) -> Study:
     if not keep_going:
-        for item in filter(attrgetter("entry"), inputs):
-            item.size()  # a wrong path in the sheet is reported before any work
+        for item in (item for item in inputs if item.entry or item.error):
+            item.size()  # a wrong path or pattern is reported before any work
     for recipe in candidates(request, inputs, keep_going):
         if attempt := _attempt(inputs, Job(recipe, folder, trial=True), workers, keep_going):
             break

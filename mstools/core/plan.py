@@ -19,6 +19,7 @@ class Plan:
     folds: Array  # repeats x rows: the fold that scores each row, or NOT_SCORED
     fold_names: list[str]
     grouped_by: str = "group"  # the column that the groups came from
+    dealt: bool = True  # the folds were drawn to balance the classes, not given by a column
     roles: Array | None = None  # (repeats + 1) x rows, the final fit last; None if all may train
 
     def apart_from(self, scored: Array) -> Array:

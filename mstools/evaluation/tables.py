@@ -10,6 +10,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.formulas import unescaped
 from mstools.core.plan import NOT_SCORED
+from mstools.core.roles import with_roles
 from mstools.core.table import Table, Text, distinct, length, take, text
 from mstools.evaluation.held_out import FOLD_TEST, fold_name
 from mstools.evaluation.identity import NAMING, group_numbers, row_numbers
@@ -32,6 +33,7 @@ def read_table(path: Path) -> Table:
     table: Table = {}
     for name, column in cells.items():
         table[name if name.startswith("p_") else name.lower()] = Text.of(map(unescaped, column))
+    table = with_roles(table)
     table = take(table, text(table, "label").filled)
     if not length(table):
         raise MsError("no row has a label", "give ms-predict a sample sheet with --samples")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from mstools.core.errors import MsError, counted, listing, unreadable
 from mstools.readers import marked_by
-from mstools.readers.cells import lines_of
-from mstools.readers.formats import FORMATS
+from mstools.readers.cells import lines_of, split
+from mstools.readers.formats import FORMATS, TEXT
 from mstools.readers.records import TITLE_LINES, find_header
 from mstools.readers.streams import read_errors
 
@@ -89,7 +89,11 @@ class _Search:
                 rank = _PREFERRED[".raw"] if suffix in _VENDOR_FOLDERS else None
             else:
                 rank = _PREFERRED.get(suffix)
-                if rank is None or name == self.axis_file or _SIDE_FILE.match(name):
+                if (
+                    rank is None
+                    or name == self.axis_file
+                    or (suffix in TEXT.suffixes and _SIDE_FILE.match(name))
+                ):
                     continue
                 rank = None if _is_sheet(entry, suffix) else rank
             if rank is not None:
@@ -113,8 +117,11 @@ def _is_sheet(entry: os.DirEntry[str], suffix: str) -> bool:
         return False
     if not found:
         return False
+    from mstools.readers.text.names import named_pair
+
     names = lines[found[0]].lower()
-    return bool(re.search(r"\b(label|group)\b", names)) and not re.search(r"\d\d[.,;\t]", names)
+    spectra = re.search(r"\d\d[.,;\t]", names) or named_pair(split(names, found[1]))
+    return bool(re.search(r"\b(label|group)\b", names)) and not spectra
 
 
 def _start(path: str) -> bytes:

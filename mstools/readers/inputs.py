@@ -23,9 +23,12 @@ class Input:
     path: str  # a file, or a vendor's folder
     entry: Entry | None = None
     cells: dict[str, str] | None = None  # what its path says; the sheet wins over these
+    error: MsError | None = None  # known before reading
 
     def size(self) -> int:
         """Return the bytes of its data, having made sure that opening it cannot block."""
+        if self.error:
+            raise self.error
         try:
             status = os.stat(self.path)
             if stat.S_ISDIR(status.st_mode):
@@ -64,7 +67,10 @@ def find_inputs(
     if label_from and inputs:
         root = _root(paths or [os.path.dirname(sheet or "") or "."])
         cells = cells_from(label_from, [item.path for item in inputs], root)
-        inputs = [replace(item, cells=own) for item, own in zip(inputs, cells, strict=True)]
+        inputs = [
+            replace(item, error=own) if isinstance(own, MsError) else replace(item, cells=own)
+            for item, own in zip(inputs, cells, strict=True)
+        ]
     return inputs
 
 

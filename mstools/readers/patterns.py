@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mstools.core.errors import MsError, UsageError
 
@@ -10,20 +10,20 @@ _FIELD = re.compile(r"\{(\w+)\}")
 _END = r"(?:\.[A-Za-z][A-Za-z0-9]*(?:\.gz)?)??(?:/|$)"
 
 
-def cells_from(pattern: str, paths: Sequence[str], root: str) -> list[dict[str, str]]:
+def cells_from(pattern: str, paths: Sequence[str], root: str) -> Iterator[dict[str, str] | MsError]:
     """Match each path, taken from `root` on."""
-    expression, found = _compiled(pattern), []
+    expression = _compiled(pattern)
     prefix = os.path.join(os.path.abspath(root), "")
     for path in paths:
         relative = os.path.abspath(path).removeprefix(prefix).replace(os.sep, "/")
-        if not (match := expression.search(relative)):
-            raise MsError(
+        if match := expression.search(relative):
+            yield {name: cell.strip() for name, cell in match.groupdict("").items()}
+        else:
+            yield MsError(
                 f"'{relative}' does not fit --label-from {pattern}",
                 "change the pattern, or name the folder above the classes' folders",
                 path,
             )
-        found.append({name: cell.strip() for name, cell in match.groupdict("").items()})
-    return found
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:

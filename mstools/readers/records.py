@@ -56,6 +56,10 @@ def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]
     rows = [row for row in rows if not (row[1][0].startswith("#") and not any(row[1][1:]))]
     if not rows:
         raise MsError("it has a header but no rows", remedy)
+    # A spreadsheet makes all lines equally long, so only then is an unnamed last column a column.
+    ragged = any(len(cells) != len(header) for _, cells in rows)
+    while ragged and not header[-1]:
+        header.pop()
     for number, cells in rows:
         check_readable(cells)
         if any(cells[len(header) :]):

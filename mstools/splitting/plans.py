@@ -124,7 +124,8 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
     assigned[:, rest] = folds
     asked = {"validation": scheme.validation, "train": scheme.train, "thin": scheme.thin}
     words += [f"--{name} {size:g}" for name, size in asked.items() if size]
-    plan = Plan("; ".join(words), units, test, assigned, fold_names, scheme.grouped_by)
+    dealt = not (scheme.leave_one_out or scheme.leave_out)
+    plan = Plan("; ".join(words), units, test, assigned, fold_names, scheme.grouped_by, dealt)
     if any(asked.values()):
         plan = replace(plan, roles=_roles(plan, classes, scheme, random))
     _check_fits(plan, classes, names, scheme)

@@ -97,7 +97,7 @@ class Shuffler:
 
 
 def _leaves_out(plan: Plan) -> bool:
-    return " left out " in plan.description
+    return not plan.dealt
 
 
 @record

@@ -98,7 +98,7 @@ def test_columns_come_from_paths(tree, pattern, path, cells):
 def test_a_pattern_that_does_not_fit_is_refused(tree, pattern, words):
     tree("s/ill_p1_rep2.txt")
     with pytest.raises(MsError, match=words):
-        find_inputs(["s"], None, pattern)
+        find_inputs(["s"], None, pattern)[0].size()
 
 
 @pytest.mark.parametrize("paths", ["s", "s/ill s/well", "s/*/*.txt"])
@@ -145,3 +145,16 @@ def test_copies_under_two_groups_are_named(sh, tree):
     tree("sheet.csv", text="file,label,group\na.txt,ill,p1\nb.txt,ill,p2\n")
     said = sh("ms-bin --samples sheet.csv -o m.h5").stderr
     assert "a.txt spectrum 0 (p1) and b.txt spectrum 0 (p2) are identical" in said
+
+
+def test_going_on_past_a_file_that_fits_no_pattern(sh, tree):
+    tree("s/ill/a.txt", "s/stray.txt", "s/well/b.txt")
+    assert "stray.txt" in sh.fails("ms-bin s --label-from folder -o m.h5")
+    assert "stray.txt" in sh.fails("ms-bin s --label-from folder --keep-going -o m.h5", 3)
+    assert sh.matrix("cat m.h5").obs["label"] == ["ill", "well"]
+
+
+def test_a_failed_lookup_is_no_patient(sh, tree):
+    tree("a.txt")
+    tree("sheet.csv", text="file,label,group\na.txt,ill,#N/A\n")
+    assert "spreadsheet error #N/A" in sh.fails("ms-bin --samples sheet.csv -o m.h5")

@@ -127,6 +127,7 @@ def test_a_panic_becomes_one_line(raw, monkeypatch, capfd):
 
 
 def test_a_missing_library_is_named(raw, monkeypatch):
+    readers._module.cache_clear()
     monkeypatch.delitem(sys.modules, thermo.__name__)
     monkeypatch.setitem(sys.modules, "opentfraw", None)
     assert "opentfraw from the extra 'vendor'" in refusal(write_raw(raw, SCANS))

@@ -176,6 +176,7 @@ def test_a_cut_at_any_point_is_refused(tmp_path, name):
 
 
 def test_a_missing_library_is_named(tmp_path, monkeypatch):
+    readers._module.cache_clear()
     monkeypatch.delitem(sys.modules, tims.__name__)
     monkeypatch.setitem(sys.modules, "zstandard", None)
     assert "zstandard from the extra 'vendor'" in refusal(write_tims(tmp_path))

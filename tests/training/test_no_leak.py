@@ -76,7 +76,8 @@ def test_held_out_predictions_equal_a_pipeline_refitted_on_the_folds(sh, classes
     pipeline = make_pipeline(*steps, SelectKBest(k=10), *logistic())
     fits = {}
     for row in table:
-        fits.setdefault((row["set"], row["repeat"], row["fold"]), []).append(row)
+        # A fold's model also answers for the test set.
+        fits.setdefault((row["repeat"], row["fold"]), []).append(row)
     assert len(fits) == (7 if "--test" in plan else 4)
     test = [row for row in table if row["set"] == "test"]
     for rows in fits.values():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from mstools.readers.streams import is_gzipped, read_errors, suffix_of
 from mstools.readers.text import body, features
 from mstools.readers.text.axis import axis_of
 from mstools.readers.text.head import read_head
-from mstools.readers.text.layout import Layout
+from mstools.readers.text.layout import CONVINCING, Layout, ordered
 from mstools.readers.text.orient import find_layout
 
 PART_BYTES = 1 << 24
@@ -95,16 +96,29 @@ def _layout(path: Path, axis_file: str | None, version: object) -> Layout | feat
     """Cached, because every part needs it."""
     if found := features.recognised(path):
         return found
-    axis = None
-    if axis_file:
-        with about(str(beside := path.parent / axis_file)), read_errors():
+    head = read_head(path)
+    if not axis_file:
+        return find_layout(head)
+    if (beside := path.parent / axis_file).exists():
+        with about(str(beside)), read_errors():
             axis = axis_of(beside)
-    return find_layout(read_head(path), axis)
+        return find_layout(head, axis)
+    # A model trained with --axis-file must still take files that have positions of their own.
+    with suppress(MsError):
+        layout = find_layout(head)
+        at = layout.numeric[0] - head.margin
+        down = layout.dialect.numbers(cell for cells in head.sample for cell in cells[at : at + 1])
+        if layout.kind != "pairs" or (len(down) >= CONVINCING and ordered(down)):
+            return layout
+    raise MsError(f"there is no {axis_file} beside it", "copy it there, or correct --axis-file")
 
 
 def _rows(tables: Iterator[tuple[Array, Table]], layout: Layout) -> Iterator[Spectra]:
     assert layout.axis is not None
     for values, columns in tables:
+        repeats = (values[values[:, 0] == layout.axis[0]] == layout.axis).all(axis=1)
+        if repeats.any() and len(layout.axis) >= CONVINCING:
+            raise MsError("its header is repeated among its rows", "delete the repeats")
         scans = Scans.plain(len(values), carried(columns))
         pixels = {"x", "y"} <= scans.columns.keys()
         points = Points.on_axis(layout.axis, values)

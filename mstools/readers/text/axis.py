@@ -9,7 +9,7 @@ from mstools.core.errors import MsError
 from mstools.core.spectra import check_points
 from mstools.readers.cells import Dialect, check_readable, decimal_mark, is_number, lines_of, split
 from mstools.readers.text.head import Head, read_head
-from mstools.readers.text.layout import Layout
+from mstools.readers.text.layout import Layout, counting
 from mstools.readers.text.wide import headers
 
 
@@ -31,7 +31,13 @@ def axis_of(path: Path) -> Array:
 
 def with_axis(head: Head, at: int, header: list[str], dialect: Dialect, axis: Array) -> Layout:
     numeric = [column for column, cell in enumerate(head.sample[-1]) if is_number(cell)]
-    first, width = head.lines[at], head.width
+    top, width = head.lines[at].cells, head.width
+    numbers = dialect.numbers(top)
+    if not header and len(numbers) > 3 and counting(numbers) and at + 1 < len(head.lines):
+        header, at = top, at + 1  # pandas numbers the columns, and leaves its index unnamed
+    if header and not header[0] and numeric[:1] == [0]:
+        del numeric[0]
+    first = head.lines[at]
     if len(numeric) != len(axis):
         whole = all(cell.lstrip("-").isdigit() for cells in head.sample for cell in cells)
         if width == 2 and head.separator == "," and whole and not header:
@@ -39,7 +45,7 @@ def with_axis(head: Head, at: int, header: list[str], dialect: Dialect, axis: Ar
                 "its commas may mark decimals or part two spectra",
                 "save it with decimal points, or name both columns",
             )
-        columns = list(range(width))
+        columns = list(range(bool(header) and not header[0], width))
         above = headers(head, at, None, columns)
         return Layout("columns", dialect, first, width, columns, axis=axis, headers=above)
     if len(axis) == sum(1 for line in lines_of(head.path) if line.strip(" \t\r\n,;")) - at:

@@ -23,7 +23,7 @@ from mstools.readers.cells import (
     split,
 )
 from mstools.readers.text.head import Line
-from mstools.readers.text.layout import Layout
+from mstools.readers.text.layout import CONVINCING, Layout
 from mstools.readers.text.names import SUMMARY, is_damaged, named_pair
 
 Parsed = tuple[Array, list[list[str]]]
@@ -74,7 +74,7 @@ def tables(
     for offset, block, last in _with_last(blocks):
         if last and block.endswith(b"\x1a"):  # DOS ends a file so
             block = block[:-1]
-        if last and layout.kind != "rows":
+        if last and (stop is None or layout.kind != "rows"):
             block = _without_footer(block, layout)
         try:
             values, named = (
@@ -83,12 +83,26 @@ def tables(
         except _LineError as error:
             number = _lines_before(path, offset) + error.line + 1
             raise MsError(f"line {number}{error.problem}", error.remedy) from None
-        if last and stop is None and named and named[0] and SUMMARY.match(named[0][-1]):
-            raise MsError(f"its last row, '{named[0][-1]}', is no spectrum", "delete that row")
+        if last and stop is None:
+            _check_last_row(
+                values, named, whole=offset == layout.first.offset and layout.kind == "rows"
+            )
         columns = {name: Text.of(cells) for name, cells in zip(layout.named, named, strict=True)}
         for column in columns.values():
             check_readable(column.names)
         yield values, dict(columns)
+
+
+def _check_last_row(values: Array, named: list[list[str]], whole: bool) -> None:
+    if named and named[0] and SUMMARY.match(named[0][-1]):
+        raise MsError(f"its last row, '{named[0][-1]}', is no spectrum", "delete that row")
+    if whole and len(values) > 4 and values.shape[1] >= CONVINCING:
+        others, last = values[:-1], values[-1]
+        # Among near-equal spectra any one is near the mean, so the match must be far closer.
+        near = abs(others - others.mean(axis=0)).mean() / 1000
+        for name, summary in (("sum", others.sum(axis=0)), ("mean", others.mean(axis=0))):
+            if abs(last - summary).mean() < near:
+                raise MsError(f"its last row is the {name} of the others", "delete that row")
 
 
 def _with_last(blocks: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes, bool]]:
@@ -118,6 +132,9 @@ def _without_footer(block: bytes, layout: Layout) -> bytes:
         total = SUMMARY.match(cells[0])
         numbers = sum(map(is_number, cells))
         setting = len(cells) <= 2 and cells[0] and not is_number(cells[0])
+        # Under rows of spectra only a remark may go; a lone word could be a row that was cut.
+        if layout.kind == "rows" and any(cells) and (any(cells[1:]) or " " not in cells[0]):
+            break
         if b"\0" in line or is_damaged(cells, layout.width) or (numbers and not (total or setting)):
             break
         at -= len(line)
@@ -243,11 +260,17 @@ def _by_cell(block: bytes, layout: Layout) -> Parsed:
     named: list[list[str]] = [[] for _ in layout.named]
     for number, line in enumerate(block.splitlines()):
         cells = split(decoded(line), layout.dialect.separator)
-        if not any(cells) or (cells[0].startswith("# ") and not any(map(is_number, cells[1:]))):
+        remark = cells[:1] and cells[0].startswith("# ")
+        if not any(cells) or (remark and (layout.width == 2 or not any(map(is_number, cells[1:])))):
             continue
-        if len(cells) < needed or any(cells[layout.width :]):
+        if layout.width == 2 and layout.dialect.separator == "\t" and len(cells) > 2:
+            cells = [cell for cell in cells if cell]  # tabs were doubled to line the columns up
+        if len(cells) < needed:
             remedy = "if the file was cut short, copy it again; otherwise correct that line"
             raise _LineError(number, f" has {len(cells)} of {layout.width} cells", remedy)
+        if any(cells[layout.width :]):
+            problem = f" has {len(cells)} cells, where others have {layout.width}"
+            raise _LineError(number, problem, "correct that line")
         if layout.gaps and not cells[layout.numeric[0]]:
             continue
         row = [layout.dialect.number(cells[at]) for at in layout.numeric]

@@ -33,7 +33,11 @@ KEY = re.compile(
     r"|name|id|label|class|group|[xyz]|time|rt)$",
     re.I,
 )
-SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?$", re.I)
+SUMMARY = re.compile(
+    r"(grand )?(total|sum|mean|average|avg|median|sd|stdev|summe|mittelwert|moyenne)s?"
+    r"\s*(\(.*\))?:?$",
+    re.I,
+)
 # A column that describes points, and so is no spectrum.
 _DETAIL = re.compile(
     r"(charge|s/?n|snr|fwhm|width|res(\.|olution)|noise|baseline|relative|quality fac\.|chi\^2"
@@ -51,6 +55,8 @@ BROKEN_NUMBER = re.compile(
 
 def bare(cells: list[str]) -> list[str]:
     """Strip a header's positions down to their numbers."""
+    if len(cells) > 3:
+        cells = [re.sub(r"^# (?=\d)", "", cells[0]), *cells[1:]]  # as numpy.savetxt writes it
     return [_AROUND_POSITION.sub("", cell) for cell in cells]
 
 

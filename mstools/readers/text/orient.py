@@ -1,5 +1,6 @@
 """Works out which way a table's spectra lie, or says why that cannot be told."""
 
+import re
 from dataclasses import replace
 
 from mstools.core.arrays import Array
@@ -11,6 +12,8 @@ from mstools.readers.text.head import REMEDY, Head, holds_numbers
 from mstools.readers.text.layout import CONVINCING, Layout, counting, ordered
 from mstools.readers.text.names import BROKEN_NUMBER, KEY, bare, is_damaged, is_position, named_pair
 
+# With a fraction, so that counts and dates in a title do not match.
+_STARTS_AS_VALUES = re.compile(r"(?=.*\d\.\d)-?\d+(\.\d+)?[\s,;|]+-?\d+(\.\d+)?([\s,;|]|$)")
 _EITHER_WAY = "both its first row and its first column could be the positions"
 
 
@@ -79,6 +82,9 @@ def _first_numbers(head: Head) -> int:
             # A damaged first line of values must be reported, not taken for a title.
             while at and _belongs(head, at - 1):
                 at -= 1
+            if at and _STARTS_AS_VALUES.match(" ".join(head.lines[at - 1].cells)):
+                problem = f"line {head.lines[at - 1].number} starts with numbers, but is laid out"
+                raise MsError(f"{problem} unlike the lines below", "correct it or remove the line")
             return at
     raise MsError("no table of numbers was found", REMEDY)
 
@@ -105,7 +111,9 @@ def _header(head: Head, at: int, dialect: Dialect) -> list[str]:
     names = above[0] if units and named_pair(above[0]) else above[-1]
     if len(names) == head.width - 1 and wide.has_row_names(head, at, dialect):
         names = ["", *names]
-    if (pair := named_pair(names)) and len(names) < head.width and head.separator == ",":
+    pair = named_pair(names)
+    two = pair or (len(names) == 2 and is_position(names[0]))
+    if two and len(names) < head.width and head.separator == ",":
         raise MsError(
             f"line {head.lines[at].number} has more cells than the header",
             "name every column, and write numbers with decimal points and no commas",

@@ -122,12 +122,13 @@ def rows(head: Head, at: int, bare: list[str], dialect: Dialect) -> Layout:
         _shape(header[n]) not in {_shape(c[n]) for c in sample if n < len(c)}
         for n in named.values()
     )
-    if not ordered(axis) and (not titled or len(set(axis)) < 0.9 * len(axis)):
+    down = dialect.numbers(cells[numeric[0]] for cells in sample if len(cells) > numeric[0])
+    runs_down = len(down) >= CONVINCING and ordered(down)
+    doubtful = not titled or len(set(axis)) < 0.9 * len(axis) or (runs_down and not numeric[0])
+    if not ordered(axis) and doubtful:
         raise no_header
-    if counting(axis) and {"label", "group"}.isdisjoint(map(str.lower, named)):
-        down = dialect.numbers(cells[numeric[0]] for cells in sample if len(cells) > numeric[0])
-        if len(down) >= CONVINCING and ordered(down):
-            raise MsError(f"line {line} only numbers the columns", "name them, as in mz,intensity")
+    if counting(axis) and runs_down and {"label", "group"}.isdisjoint(map(str.lower, named)):
+        raise MsError(f"line {line} only numbers the columns", "name them, as in mz,intensity")
     return Layout("rows", dialect, head.lines[at + 1], len(header), numeric, named, np.array(axis))
 
 
