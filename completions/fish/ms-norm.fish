@@ -20,7 +20,7 @@ complete -c ms-norm -l standardize -l standardise -d 'Scale each feature to mean
 complete -c ms-norm -l feature-min-max -d 'Scale each feature to run from 0 to 1'
 complete -c ms-norm -l snr -d 'Add the row column '"'"'snr'"'"', the signal-to-noise ratio'
 complete -c ms-norm -l outliers -x -d 'Add the row column '"'"'outlier'"'"': the distance from the replicates that share this column, where 1 is usual'
-complete -c ms-norm -l average -x -d 'Average the rows that share this column, a label and a group'
+complete -c ms-norm -l average -x -d 'Average the rows that share this column and a group'
 complete -c ms-norm -l blank-filter -x -d 'Keep the features whose mean is at least RATIO times that in the blanks'
 complete -c ms-norm -l qc-filter -x -d 'Keep the features that vary by at most PERCENT in the pooled QCs'
 complete -c ms-norm -l drift -x -d 'Correct the drift of the pooled QCs over the column ORDER, within each value of the column BATCH (default: '"'"'batch'"'"', if there is one)'

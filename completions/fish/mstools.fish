@@ -48,7 +48,7 @@ complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l standardize -
 complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l feature-min-max -d 'Scale each feature to run from 0 to 1'
 complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l snr -d 'Add the row column '"'"'snr'"'"', the signal-to-noise ratio'
 complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l outliers -x -d 'Add the row column '"'"'outlier'"'"': the distance from the replicates that share this column, where 1 is usual'
-complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l average -x -d 'Average the rows that share this column, a label and a group'
+complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l average -x -d 'Average the rows that share this column and a group'
 complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l blank-filter -x -d 'Keep the features whose mean is at least RATIO times that in the blanks'
 complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l qc-filter -x -d 'Keep the features that vary by at most PERCENT in the pooled QCs'
 complete -c mstools -n 'contains -- norm (commandline -opc)[2]' -l drift -x -d 'Correct the drift of the pooled QCs over the column ORDER, within each value of the column BATCH (default: '"'"'batch'"'"', if there is one)'

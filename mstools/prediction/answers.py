@@ -27,7 +27,6 @@ from mstools.prediction.recipes import starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
 from mstools.prediction.seen import grouped_as_in_training, seen
 from mstools.prediction.tables import STATUSES, blanked
-from mstools.readers.columns import KNOWN
 from mstools.readers.inputs import Input
 from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
@@ -115,8 +114,8 @@ class Predictor:
         if item.entry and "spectrum" in item.entry.keys:
             obs["spectrum"] = item.entry.columns["spectrum"]
         obs = grouped_as_in_training(obs, self.bundle.validation)
-        # A sheet's other columns could pass for answers.
-        table = {key: obs[key] for key in (*KNOWN, "role") if key in obs}
+        # A sheet's columns must not pass for answers.
+        table = {k: v for k, v in obs.items() if k not in ("prediction", "seen") and k[:2] != "p_"}
         return table | {"status": Text.repeat(status, count), "reason": Text.repeat(reason, count)}
 
 

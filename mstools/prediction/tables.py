@@ -8,6 +8,18 @@ from mstools.evaluation.predictions import answer_columns, pooled
 from mstools.prediction.seen import SEEN
 
 STATUSES = ["ok", "rejected", "failed"]
+_TAKEN = {
+    "file",
+    "group",
+    "label",
+    "status",
+    "reason",
+    "prediction",
+    "seen",
+    "set",
+    "fold",
+    "repeat",
+}
 
 
 def blanked(column: Text, where: Array) -> Text:
@@ -27,7 +39,7 @@ def pool(table: Table, per: str, classes: list[str]) -> Table:
     np.minimum.at(best, pools, status)
     used = status == best[pools]
     result: Table = {}
-    for name in ("file", "group", "label", "status", "reason"):
+    for name in ("file", "group", "label", "status", "reason", *_carried(table)):
         if name in table:
             result[name] = _agreed(text(table, name)[used], pools[used], len(first))
     result |= answer_columns(classes, pooled(values[used], pools[used]))
@@ -52,8 +64,17 @@ def arranged(tables: list[Table], per: str, classes: list[str]) -> Table:
         table = pool(table, per, classes)
     always = ["file", "spectrum", "group", "status", "reason", "prediction"]
     always += [f"p_{name}" for name in classes]
-    known = [name for name in ("label", "role", "sample", "x", "y", "rt") if name in table]
+    known = [name for name in ("label", "x", "y", "rt") if name in table]
     return {
         name: table[name] if name in table else text(table, name)
-        for name in (*always, *known, "seen")
+        for name in (*always, *known, "seen", *_carried(table))
     }
+
+
+def _carried(table: Table) -> list[str]:
+    """Return the user's own columns, but none that ms-eval could take for part of an answer."""
+    return [
+        name
+        for name, column in table.items()
+        if isinstance(column, Text) and not name.startswith("p_") and name.lower() not in _TAKEN
+    ]

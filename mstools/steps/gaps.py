@@ -78,7 +78,7 @@ def without_gaps(rows: Rows) -> Rows:
 
     def checked(block: Block) -> Block:
         if np.isnan(block.values.sum()) and np.isnan(block.values).any():
-            raise MsError("it has missing values", "fill them first: ms-norm --impute half-min")
+            raise MsError("it has missing values", "put ms-norm --impute half-min before this step")
         return block
 
     return rows.map(checked)

@@ -30,8 +30,15 @@ def replicate_sets(obs: Table, name: str, *keys: Array) -> Array:
 
 def check_average(obs: Table, earlier: Sequence[Step], params: Params) -> None:
     name, labels = column_named(obs, params["column"]), text(obs, "label").codes
-    sets = replicate_sets(obs, name, labels, text(obs, "group").codes).max() + 1
-    if (wider := replicate_sets(obs, name, labels).max() + 1) == sets:
+    groups = text(obs, "group").codes
+    sets = replicate_sets(obs, name, groups).max() + 1
+    # Averaged by label, the rarer label's means are noisier, and a model would learn that.
+    if name == "label" or replicate_sets(obs, name, groups, labels).max() + 1 > sets:
+        raise MsError(
+            "averaging by label, or over rows whose labels differ, would give the labels away",
+            "average by a column that marks one sample's replicates, or pool with ms-predict --per",
+        )
+    if (wider := replicate_sets(obs, name).max() + 1) == sets:
         return
     problem = f"rows with the same '{name}' lie in different groups"
     remedy = f"if '{name}' names the patient, run ms-label --group {name} first"
@@ -46,7 +53,7 @@ def pools_of(frame: Frame, params: Params) -> Array:
     if frame.new:
         # Nothing is split here, so groups that are only file names need not stay apart.
         groups = np.where(named_groups(frame.obs), groups, -1)
-    sets = replicate_sets(frame.obs, params["column"], frame.labels.codes, groups)
+    sets = replicate_sets(frame.obs, params["column"], groups)
     backwards: Array = distinct(sets[::-1])[0][::-1]
     pools: Array = backwards.max(initial=0) - backwards
     return pools
@@ -56,6 +63,8 @@ def average(frame: Frame, step: Step) -> Frame:
     name, pools = step.params["column"], pools_of(frame, step.params)
     unnamed = np.flatnonzero(~cells_of(frame.obs, name).filled)
     frame.reject(unnamed, f"it has no '{name}' to be averaged by", "give it in the sample sheet")
+    if frame.new and name.lower() == "group" and not named_groups(frame.obs).all():
+        log.warning("the model averages each group, but some rows have none and stand alone")
     obs = _pooled_obs(frame.obs, pools)
     rows = Rows(len(obs["replicates"]), frame.rows.width, lambda: _means(frame.rows, pools))
     return replace(frame, rows=rows, obs=obs)

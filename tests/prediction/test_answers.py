@@ -122,3 +122,18 @@ def test_the_wrong_kind_of_input_is_refused(lab):
     assert "a matrix, not a bundle" in lab.fails("ms-predict 0.h5 new")
     assert "a bundle, not a matrix" in lab.fails("ms-predict model.h5 model.h5")
     assert "its own labels" in lab.fails("ms-predict model.h5 0.h5 --samples old/samples.csv", 2)
+
+
+def test_the_users_columns_ride_along_to_ms_eval(sh):
+    study(effect=3).write(sh.folder / "old.csv")
+    columns = {"site": np.repeat(["north", "south"], 12), "p_value": np.full(24, "0.1")}
+    replace(study(8, effect=3, seed=1), columns=columns).write(sh.folder / "new.csv")
+    sh("ms-bin old.csv | ms-train -o m.h5")
+    for per, count in (("spectrum", "12"), ("group", "4")):
+        scores = sh.table(f"ms-predict m.h5 new.csv --per {per} | ms-eval --by site")
+        sizes = {
+            r["subset"]: r["value"]
+            for r in scores
+            if (r["metric"], r["level"]) == ("n", "spectrum")
+        }
+        assert (sizes["site=north"], sizes["site=south"]) == (count, count)

@@ -62,15 +62,33 @@ def test_imputing_in_pieces(method, monkeypatch):
 @both
 def test_averaging_keeps_labels_and_groups_apart(sparse):
     data = study(6, 4, zeros=0.6)[np.random.default_rng(0).permutation(24)]
-    data.labels[data.groups == "s0p0"] = list("aabb")
     data = replace(data, columns={"well": np.full(24, "w"), "n": np.arange(24).astype(str)})
     step = Step("average", {"column": "Well"})
     found = extended(planned(matrix(data, sparse), folds=2), [step])
-    assert (found.rows.count, found.plan, cells(found, "n")) == (7, None, [""] * 7)
+    assert (found.rows.count, found.plan, cells(found, "n")) == (6, None, [""] * 6)
     keys = zip(cells(found, "label"), cells(found, "group"), strict=True)
     members = [(data.labels == label) & (data.groups == group) for label, group in keys]
     np.testing.assert_allclose(found.rows.array(), [data.x[m].mean(0) for m in members], rtol=1e-6)
     assert found.obs["replicates"].tolist() == [m.sum() for m in members]
+
+
+@pytest.mark.parametrize("column", ["group", "label"])
+def test_labels_never_decide_which_rows_are_averaged(column):
+    data = study()
+    data.labels[0] = "b"
+    with pytest.raises(MsError, match="give the labels away"):
+        extended(matrix(data), [Step("average", {"column": column})])
+
+
+def test_the_labels_of_new_rows_do_not_change_their_answers(sh):
+    study(effect=1).write(sh.folder / "old.csv")
+    sh("ms-bin old.csv | ms-norm --average group | ms-train -o model.h5")
+    new, answers = study(4, seed=1), []
+    for label in "ab":
+        new.labels[0] = label
+        new.write(sh.folder / "new.csv")
+        answers.append([row["p_a"] for row in sh.table("ms-predict model.h5 new.csv")])
+    assert answers[0] == answers[1]
 
 
 def test_averaging_skips_gaps():

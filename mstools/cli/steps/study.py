@@ -41,7 +41,7 @@ OPTIONS = [
         "--average",
         metavar="COLUMN",
         step=lambda column: ("average", {"column": column}),
-        help="Average the rows that share this column, a label and a group.",
+        help="Average the rows that share this column and a group.",
     ),
     StepOption(
         "--blank-filter",

@@ -119,7 +119,11 @@ def _step_setting(key: str, matrix: Matrix, space: Space) -> tuple[str, Callable
         if named:
             raise MsError(f"--shrink has fixed {named[0][0]}", "leave out --shrink to tune it")
         free = listing(entry[0] for entry in known if entry[1] >= 0)
-        remedy = f"search {free}" if free else "put ms-select before ms-tune"
+        remedy = (
+            f"search {free}"
+            if free
+            else "only the model and learned steps, such as ms-select, are tuned"
+        )
         raise MsError(f"no learned step has the setting {key}", remedy)
     # Of two selections, the last decides how many features the model gets.
     key, number, name, value = found[-1]
@@ -135,7 +139,7 @@ def _first_bin(matrix: Matrix) -> int:
     if recipe.grid.kind == "features" or columns[0] < 0 or (np.diff(columns) != 1).any():
         raise MsError(
             "its columns are not neighbouring bins, so they cannot be merged",
-            "tune the width on binned spectra, without --shrink or peak picking",
+            "tune the width on binned spectra, without --shrink, --peaks or a list of positions",
         )
     return recipe.grid.first + int(columns[0])
 
