@@ -52,6 +52,7 @@ class Scan:
     id: str | None = None
     axis: tuple[str, str] = MZ
     filter: str | None = None
+    precursor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -141,10 +142,15 @@ def _spectrum(number, scan, arrays, groups):
     if scan.pixel:
         own += cv("IMS:1000050", "position x", scan.pixel[0])
         own += cv("IMS:1000051", "position y", scan.pixel[1])
+    window = ""
+    if scan.precursor:
+        window = cv("MS:1000827", "isolation window target m/z", scan.precursor)
+        window = f"<precursor>\n<isolationWindow>\n{window}</isolationWindow>\n</precursor>\n"
+        window = f'<precursorList count="1">\n{window}</precursorList>\n'
     return (
         f'<spectrum index="{number}" id="{scan.id or f"scan={number + 1}"}" '
         f'defaultArrayLength="{len(scan.mz)}">\n{groups.cite(terms)}'
-        f'<scanList count="1">\n<scan>\n{own}</scan>\n</scanList>\n'
+        f'<scanList count="1">\n<scan>\n{own}</scan>\n</scanList>\n{window}'
         f'<binaryDataArrayList count="2">\n{arrays}</binaryDataArrayList>\n</spectrum>\n'
     )
 
@@ -282,7 +288,10 @@ def write_mzxml(
             "retentionTime": None if scan.time is None else f"PT{scan.time}S",
         }
         stated = (f'{name}="{value}"' for name, value in attributes.items() if value is not None)
-        body += f"<scan {' '.join(stated)}>\n{''.join(_peaks(scan, bits, deflated, contents))}"
+        body += f"<scan {' '.join(stated)}>\n"
+        if scan.precursor:
+            body += f'<precursorMz precursorIntensity="0">{scan.precursor}</precursorMz>\n'
+        body += "".join(_peaks(scan, bits, deflated, contents))
     text = (
         '<mzXML xmlns="http://sashimi.sourceforge.net/schema_revision/mzXML_3.2">\n'
         f'<msRun scanCount="{len(scans)}">\n<dataProcessing>\n</dataProcessing>\n{body}'

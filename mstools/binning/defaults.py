@@ -11,6 +11,7 @@ from mstools import readers
 from mstools.binning.accuracy import least_width, rounded_up
 from mstools.binning.features import feature_grid
 from mstools.binning.resample import is_profile, within
+from mstools.binning.tensors import tensor_grid, windows_in
 from mstools.core.errors import MsError, about
 from mstools.core.grid import Grid
 from mstools.core.recipe import Binning, Recipe
@@ -18,7 +19,7 @@ from mstools.core.record import record
 from mstools.core.spectra import Spectra
 from mstools.readers.inputs import Input
 
-CENTROID_WIDTH = 0.1
+CENTROID_WIDTH, TENSOR_WIDTH = 0.1, 1.0
 # Bins that hold fewer points than this would record the calibration, not the sample.
 POINTS_PER_BIN = 5
 
@@ -36,6 +37,10 @@ class Request:
 def candidates(request: Request, inputs: Sequence[Input], keep_going: bool) -> list[Recipe]:
     """Return the recipes to try in turn: a kept axis holds only if every spectrum is on it."""
     binning = replace(request.binning, method=request.method or "sum")
+    if binning.dia:
+        return [
+            _tensor_recipe(binning, request.grid or Grid("width", TENSOR_WIDTH), inputs, keep_going)
+        ]
     spectra = None if request.grid else _first_spectra(inputs, binning, keep_going)
     if spectra is None:
         return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
@@ -64,6 +69,21 @@ def candidates(request: Request, inputs: Sequence[Input], keep_going: bool) -> l
 
 def _recipe(binning: Binning, grid: Grid) -> Recipe:
     return Recipe(binning, grid.covering(*binning.range) if binning.range else grid)
+
+
+def _tensor_recipe(
+    binning: Binning, grid: Grid, inputs: Sequence[Input], keep_going: bool
+) -> Recipe:
+    """Take the windows from the first run that has any."""
+    assert binning.dia
+    for item in inputs:
+        with suppress(MsError) if keep_going else nullcontext(), about(item.name):
+            item.size()
+            windows = windows_in(readers.read_whole(item.path, binning.wanted))
+            break
+    else:
+        return _tensor_recipe(binning, grid, inputs, False)
+    return Recipe(binning, tensor_grid(_recipe(binning, grid).grid, windows, binning.dia))
 
 
 def _several(item: Input, binning: Binning) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from mstools.binning.accumulate import Binned, Total
 from mstools.binning.annotate import annotated, check_picks_found, picked
 from mstools.binning.digests import row_digests
+from mstools.binning.runs import finished_run
 from mstools.binning.spool import Spooled, spool
 from mstools.binning.tasks import Job, Outcome, Piece, refusing_overflow
 from mstools.core.arrays import Array
@@ -32,6 +33,10 @@ class FileRows:
 def finish_file(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> FileRows:
     whole, binning, entry = _merged(outcomes), job.recipe.binning, items[0].entry
     polarities, pieces = whole.kinds.polarities(binning), whole.pieces
+    if binning.by_run:
+        if whole.independent and whole.scanned > 1 and (binning.trim or binning.trim_below):
+            raise MsError("its rows are samples, not a run with ends", "leave out trimming")
+        pieces = finished_run(job, pieces)
     keys = entry.keys if entry and not whole.lone else ()
     averaged = binning.per != "spectrum" and not whole.lone
     if averaged:

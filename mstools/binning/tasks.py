@@ -21,13 +21,15 @@ from mstools.binning.spool import Spooled, spool
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.grid import EDGE_NUDGE
-from mstools.core.recipe import Recipe
+from mstools.core.recipe import Binning, Recipe
 from mstools.core.record import record
 from mstools.core.rows import BLOCK_VALUES
 from mstools.core.spectra import BATCH_POINTS, Mode, Points, Spectra
 from mstools.core.table import Table, Text, join, length, numbers, take
 from mstools.readers.formats import Format
 from mstools.store.scratch import WriteError
+
+TOTAL = ".total"  # a column that lasts only until its run is trimmed
 
 
 @record
@@ -83,6 +85,9 @@ def refusing_overflow() -> Iterator[None]:
 
 @np.errstate(all="ignore")  # values that a reader spoils are refused when they are binned
 def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
+    if job.recipe.binning.by_run:
+        job = replace(job, recipe=job.recipe.of_scans())
+        return [_outcome(job, _read(job, task), Outcome(task.input)) for task in tasks]
     outcomes: list[Outcome] = []
     held: dict[int, Spectra] = {}
     held_kind: Hashable = None
@@ -152,6 +157,8 @@ def _bin_part(job: Job, batches: Iterable[Spectra], outcome: Outcome) -> None:
         outcome.warnings.update(spectra.warnings)
         columns: Table = {"spectrum": index} | take(scans.columns, spectra.chosen)
         if spectra.features or job.recipe.grid.kind == "features":
+            if binning.by_run:
+                raise MsError("a feature table has no scans", "leave out trimming and --scan-max")
             outcome.pieces.append(
                 _piece(job, onto_features(spectra, job.recipe, job.trial), columns)
             )
@@ -166,12 +173,21 @@ def _bin_part(job: Job, batches: Iterable[Spectra], outcome: Outcome) -> None:
             strong = points.totals() >= binning.min_tic
             outcome.weak.append(take(columns, ~strong))
             points, columns = points.take(np.flatnonzero(strong)), take(columns, strong)
+        if binning.trim_below:
+            columns[TOTAL] = points.totals()
         if binning.per != "spectrum":
             means.add(points, spectra.mode, columns)
             continue
         for which, rows in _binned(job, points, spectra.mode):
+            rows = _at_unit_height(rows) if binning.scan_max else rows
             outcome.pieces.append(_piece(job, rows, take(columns, which)))
     means.flush()
+
+
+def _at_unit_height(rows: Binned) -> Binned:
+    heights = rows.block.map(np.abs).reduce_rows(np.maximum, np.float32)
+    divisors = rows.block.per_value(np.where(heights > 0, heights, np.float32(1)))
+    return replace(rows, block=rows.block.map(lambda values: values / divisors))
 
 
 def _piece(job: Job, rows: Binned, columns: Table) -> Piece:
@@ -211,18 +227,14 @@ class _Sums:
         self.described: list[Table] = []
 
     def add(self, points: Points, mode: Mode, columns: Table) -> None:
-        binning, windows = self.job.recipe.binning, np.zeros(len(points), np.int64)
-        if binning.window and len(points):
-            times = numbers(columns, "rt")
-            if not (abs(times) < binning.window * 2**31).all():
-                raise MsError("a scan has no retention time", "use --per file or --per spectrum")
-            windows = np.floor((times + EDGE_NUDGE) / binning.window).astype(np.int64)
+        binning = self.job.recipe.binning
+        windows = windows_of(columns, binning)
         for window in dict.fromkeys(windows.tolist()):
             if window != self.window:
                 self.flush()
             which = np.flatnonzero(windows == window)
             self.window, self.scans = window, self.scans + len(which)
-            self.described.append(_text_columns(take(columns, which)))
+            self.described.append(text_columns(take(columns, which)))
             if binning.method == "sum" and self.job.recipe.grid.kind != "kept":
                 self.total.add_points(points.take(which), binning.range)
             else:
@@ -236,6 +248,17 @@ class _Sums:
             self.total, self.scans, self.described = Total(self.job.recipe.grid), 0, []
 
 
-def _text_columns(columns: Table) -> Table:
+def windows_of(columns: Table, binning: Binning) -> Array:
+    """Return each scan's window of time, or zeros if a file is one row."""
+    if not binning.window:
+        return np.zeros(length(columns), np.int64)
+    times = numbers(columns, "rt")
+    if not (abs(times) < binning.window * 2**31).all():
+        raise MsError("a scan has no retention time", "use --per file or --per spectrum")
+    windows: Array = np.floor((times + EDGE_NUDGE) / binning.window).astype(np.int64)
+    return windows
+
+
+def text_columns(columns: Table) -> Table:
     """Keep the text columns, which a mean row inherits where its scans agree."""
     return {name: column for name, column in columns.items() if isinstance(column, Text)}

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mstools.cli.shell import PARTLY_FAILED, Command, Run, axis_file_option, label_from_option
-from mstools.cli.types import Positive, Range
+from mstools.cli.types import Positive, Range, Shares
 
 
 @click.command("ms-bin", cls=Command)
@@ -39,8 +39,27 @@ from mstools.cli.types import Positive, Range
     help="Drop scans whose total intensity, before any cropping, is below N.",
 )
 @click.option(
-    "--ms-level", type=click.IntRange(1, 99), default=1, metavar="N", help="Read MSn (default: 1)."
+    "--trim",
+    type=Shares(),
+    metavar="START:END",
+    help="Drop these shares of each run's scans from its start and its end, such as 0.14:0.4.",
 )
+@click.option(
+    "--trim-below",
+    type=Positive(),
+    metavar="N",
+    help="Drop the scans before the first, and after the last, whose total intensity reaches N.",
+)
+@click.option(
+    "--scan-max", is_flag=True, default=None, help="Divide each scan by its highest bin, first."
+)
+@click.option(
+    "--dia",
+    type=click.IntRange(1, 100_000),
+    metavar="CYCLES",
+    help="Write each DIA run's MS2 scans as one row: isolation windows by CYCLES by m/z.",
+)
+@click.option("--ms-level", type=click.IntRange(1, 99), metavar="N", help="Read MSn (default: 1).")
 @click.option(
     "--polarity",
     type=click.Choice(["+", "-", "both"]),
@@ -78,7 +97,12 @@ def command(
     **options: Any,
 ) -> int:
     """Bin raw files or folders of them into a matrix."""
-    per = per or ("window" if options["window"] else "spectrum")
+    per = per or ("window" if options["window"] else "file" if options["dia"] else "spectrum")
+    options["ms_level"] = options["ms_level"] or (2 if options["dia"] else 1)
+    if options["dia"] and (ppm or per != "file" or options["ms_level"] == 1):
+        raise click.UsageError("--dia makes a row per file from MS2 scans, in bins of one width")
+    if options["dia"] and not options["range"]:
+        raise click.UsageError("--dia needs the fragments' --range, such as 400:1500")
     if not paths and not samples:
         raise click.UsageError("name files or folders, or give --samples")
     if width and ppm:

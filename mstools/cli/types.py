@@ -55,3 +55,18 @@ class Range(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         if not -math.inf < low < high < math.inf:
             self.fail(f"in '{value}', LO must be below HI and both finite", param, ctx)
         return low, high
+
+
+class Shares(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "shares"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[float, float]:
+        try:
+            start, end = map(float, value.split(":"))
+        except ValueError:
+            self.fail(f"'{value}' is not START:END, such as 0.14:0.4", param, ctx)
+        if not (start >= 0 and end >= 0 and start + end < 1):
+            self.fail(f"in '{value}', the shares must add up to less than 1", param, ctx)
+        return start, end

@@ -15,6 +15,8 @@ MAX_BINS = 20_000_000
 EDGE_NUDGE = 1e-10
 # Enough for an axis that went through float32 or was printed with seven digits.
 SAME_POSITION = 1e-6
+# Exports print an isolation window's centre with as few as two decimals.
+SAME_WINDOW = 0.02
 
 
 @record
@@ -25,9 +27,10 @@ class Grid:
     `ppm`: bin k covers [r^k, r^(k + 1)), with r = 1 + step / 1e6.
     `kept`: the inputs' own axis, `points`.
     `features`: a feature table's lines. `points` is their m/z or, if they have none, their number.
+    `tensor`: the same bins of a width, for each cycle of each isolation window.
     """
 
-    kind: Literal["width", "ppm", "kept", "features"]
+    kind: Literal["width", "ppm", "kept", "features", "tensor"]
     step: float = 0.0
     first: int = 0
     count: int = 0  # 0 until the data have set the extent
@@ -35,6 +38,7 @@ class Grid:
     profile: bool = False  # spectra are curves that may be interpolated, not lists of peaks
     names: list[str] | None = None  # of features
     times: Array | None = None  # of features that have an m/z, in seconds
+    windows: Array | None = None  # of a tensor: the centres of its isolation windows
 
     def bins_of(self, positions: Array) -> Array:
         """Return bin numbers, as floats."""
@@ -71,6 +75,8 @@ class Grid:
         return self.spanning(first, max(first, last))
 
     def __str__(self) -> str:
+        if self.kind == "tensor":
+            return f"--dia and --width {self.step:g}"
         if self.points is not None:
             return f"the inputs' own {'axis' if self.kind == 'kept' else 'features'}"
         return f"--{self.kind} {self.step:g}"
@@ -79,4 +85,8 @@ class Grid:
         """Say whether two kept axes, or two lists of features, are the same."""
         if (self.kind, self.count, self.names) != (other.kind, other.count, other.names):
             return False
+        if self.windows is not None and other.windows is not None:
+            windows = self.windows, other.windows
+            if len(windows[0]) != len(windows[1]) or not np.allclose(*windows, 0, SAME_WINDOW):
+                return False
         return bool(np.allclose(self.centres(), other.centres(), SAME_POSITION, 0))

@@ -1,6 +1,6 @@
 """Everything that was done to the raw spectra, as data."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,15 @@ class Binning:
     rt_range: tuple[float, float] | None = None
     scan_filter: str | None = None
     axis_file: str | None = None
+    trim: tuple[float, float] | None = None
+    trim_below: float | None = None
+    scan_max: bool | None = None
+    dia: int | None = None
+
+    @property
+    def by_run(self) -> bool:
+        """Scans cannot be added up as they are read."""
+        return bool(self.trim or self.trim_below or self.scan_max or self.dia)
 
     @property
     def wanted(self) -> Wanted:
@@ -65,6 +74,20 @@ class Recipe:
     def gaps(self) -> bool:
         return self.grid.kind == "features"
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Return a binned row's isolation windows, cycles and bins."""
+        windows = 1 if self.grid.windows is None else len(self.grid.windows)
+        cycles = self.binning.dia or 1
+        return windows, cycles, self.grid.count // (windows * cycles)
+
+    def of_scans(self) -> "Recipe":
+        """Return the recipe that gives a row for each scan."""
+        grid = self.grid
+        if grid.kind == "tensor":
+            grid = Grid("width", grid.step, grid.first, self.shape[2])
+        return Recipe(replace(self.binning, per="spectrum", window=None), grid)
+
     def positions(self, steps: int | None = None) -> Array:
         """Return the columns' positions after the first so many steps, or after all."""
         positions = self.grid.centres()
@@ -85,7 +108,7 @@ class Recipe:
 
     def names(self, positions: Array) -> list[str] | None:
         """Name the columns that the steps leave at `positions`, unless those are name enough."""
-        known, derived = self.grid.names, np.isnan(positions)
+        known, derived = self.grid.names or self._tensor_names(), np.isnan(positions)
         if not known and not derived.any():
             return None
         columns = self.columns() if known else np.full(len(positions), -1)
@@ -103,3 +126,11 @@ class Recipe:
             else f"{stem}{n}"
             for column, at, n in zip(columns.tolist(), positions, numbers + 1, strict=True)
         ]
+
+    def _tensor_names(self) -> list[str]:
+        if self.grid.windows is None:
+            return []
+        _, cycles, bins = self.shape
+        centres = [f"{at:.15g}" for at in self.grid.centres()[:bins]]
+        layers = [f"w{at:g}_c{cycle}_mz" for at in self.grid.windows for cycle in range(cycles)]
+        return [layer + centre for layer in layers for centre in centres]

@@ -141,7 +141,7 @@ def _term(name: str) -> str:
 
 def _pixels(matrix: Matrix) -> Array:
     recipe, derived = matrix.recipe, np.isnan(matrix.positions).any()
-    if recipe.binning.axis != "mz" or recipe.grid.kind == "features" or derived:
+    if recipe.binning.axis != "mz" or recipe.grid.kind in ("features", "tensor") or derived:
         raise MsError("imzML holds only mass spectra", "export it as CSV")
     pixels = np.array([numbers(matrix.obs, "x"), numbers(matrix.obs, "y")])
     if not ((abs(pixels) < 2**31) & (pixels == pixels.round())).all():

@@ -137,7 +137,7 @@ class Markup:
         try:
             numbers[given] = values[given].astype(np.float64)
         except ValueError:
-            numbers[:] = [_number(value) for value in values.tolist()]
+            numbers[:] = [number(value) for value in values.tolist()]
         return numbers
 
     def elements(self, name: bytes) -> tuple[Array, Array]:
@@ -175,7 +175,7 @@ def _word(text: bytes) -> np.uint64:
     return np.uint64(int.from_bytes(text, "little"))
 
 
-def _number(text: bytes) -> float:
+def number(text: bytes) -> float:
     try:
         return float(text)
     except ValueError:

@@ -12,7 +12,7 @@ from mstools.core.errors import DamagedError, MsError
 from mstools.core.spectra import NOT_MS, Mode, Scans, Spectra, Wanted
 from mstools.core.table import Table
 from mstools.readers import codecs, psi, psi_chunks
-from mstools.readers.markup import MISSING, Markup
+from mstools.readers.markup import MISSING, Markup, number
 from mstools.readers.psi_terms import at_level
 from mstools.readers.streams import opened
 
@@ -100,12 +100,21 @@ def _scans(markup: Markup, tags: Array, level: int | None) -> Scans:
     polarities = (signs == b"+").astype(np.int8) - (signs == b"-")
     times = markup.values(tags, b"retentionTime", 48).tolist()
     columns: Table = {"rt": np.array([*map(_seconds, times)])} if any(times) else {}
+    if level and level > 1:
+        columns["precursor"] = _precursors(markup, tags)
     tags = at_level(tags, levels, level)
     filters = markup.texts(tags, b"filterLine")
     if not filters.names:
         # Only this tells a Waters lock-spray scan, "calibration", from the others.
         filters = markup.texts(tags, b"scanType")
     return Scans(levels, polarities, columns, filters if filters.names else None)
+
+
+def _precursors(markup: Markup, scans: Array) -> Array:
+    tags, precursors = markup.named(b"precursorMz")[::-1], np.full(len(scans) + 1, np.nan)
+    # Backwards, so that a scan with several keeps its first.
+    precursors[np.searchsorted(scans, tags)] = [number(bytes(at)) for at in markup.contents(tags)]
+    return precursors[1:]
 
 
 def _seconds(text: bytes) -> float:

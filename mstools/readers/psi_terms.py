@@ -18,6 +18,7 @@ Elements = tuple[Array, Array]
 MS_LEVEL, MSN_SPECTRUM, SCAN_TIME = b"MS:1000511", b"MS:1000580", b"MS:1000016"
 POSITIVE, NEGATIVE = b"MS:1000130", b"MS:1000129"
 FILTER_STRING = b"MS:1000512"
+WINDOW_TARGET, SELECTED_ION = b"MS:1000827", b"MS:1000744"
 CENTROID, PROFILE = b"MS:1000127", b"MS:1000128"
 MZ_ARRAY, INTENSITY_ARRAY = b"MS:1000514", b"MS:1000515"
 PIXEL = {"x": b"IMS:1000050", "y": b"IMS:1000051"}
@@ -155,6 +156,10 @@ def scans_of(terms: Terms, spectra: Elements, level: int | None) -> Scans:
     times = terms.find(SCAN_TIME, spectra)
     if (times != MISSING).any():
         columns["rt"] = _seconds(terms.markup, times)
+    if level and level > 1:
+        tags = terms.find(WINDOW_TARGET, spectra)
+        tags = np.where(tags == MISSING, terms.find(SELECTED_ION, spectra), tags)
+        columns["precursor"] = terms.markup.numbers(tags)
     return Scans(
         levels.astype(np.int8), polarities, columns, _filters(terms, spectra, levels, level)
     )

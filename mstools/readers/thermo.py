@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -35,6 +36,7 @@ _CHECKSUM_AT, _CHECKED_BYTES = 148, 10 << 20
 _REFERENCE_OR_EXCEPTION = 0b11 << 20
 # The ion source follows the polarity and the mode. Its name is left out when unknown.
 _SOURCE = re.compile(r" [pc] (?:(\w*I) )?")
+_PRECURSOR = re.compile(r" ms\d+ (\d+\.?\d*)@")
 
 
 def parts(path: Path) -> list[tuple[int, int]]:
@@ -47,8 +49,9 @@ def read(path: Path, part: tuple[int, int], wanted: Wanted) -> Iterator[Spectra]
     status = path.stat()
     run = _run(path, (os.getpid(), status.st_ino, status.st_size, status.st_ctime_ns))
     number, count = part
-    start, stop = (len(run.scans) * n // count for n in (number, number + 1))
-    chosen = start + wanted.among(run.scans[start:stop])
+    every = run.with_precursors() if (wanted.ms_level or 1) > 1 else run.scans
+    start, stop = (len(every) * n // count for n in (number, number + 1))
+    chosen = start + wanted.among(every[start:stop])
     # A batch has one mode, and ends with its last chosen scan.
     for profile, alike in groupby(chosen.tolist(), run.profile.__getitem__):
         while decoded := run.decode_some(alike):
@@ -58,14 +61,14 @@ def read(path: Path, part: tuple[int, int], wanted: Wanted) -> Iterator[Spectra]
                 np.concatenate(intensities),
                 offsets_of(np.array([len(mz) for mz in positions])),
             )
-            scans = run.scans[start : places[-1] + 1]
+            scans = every[start : places[-1] + 1]
             yield Spectra(
                 scans, np.array(places) - start, points, "profile" if profile else "centroid"
             )
             start = places[-1] + 1
     if start < stop:
         nothing = Points(np.empty(0), np.empty(0), np.zeros(1, np.int64))
-        yield Spectra(run.scans[start:stop], chosen[:0], nothing)
+        yield Spectra(every[start:stop], chosen[:0], nothing)
 
 
 class _Run:
@@ -90,6 +93,12 @@ class _Run:
             {"rt": np.array([60 * minutes for minutes in table["retention_time"]])},
             self.filters,
         )
+
+    def with_precursors(self) -> Scans:
+        found = map(_PRECURSOR.search, self.filters.names)
+        precursors = np.array([float(match[1]) if match else np.nan for match in found])
+        columns = self.scans.columns | {"precursor": precursors[self.filters.codes]}
+        return replace(self.scans, columns=columns)
 
     def decode_some(self, places: Iterator[int]) -> list[tuple[int, Array, Array]]:
         decoded, total = [], 0

@@ -17,6 +17,8 @@ def _no_curve(recipe: Recipe) -> tuple[str, str] | None:
     grid = recipe.grid
     if grid.kind == "features":
         return "a feature table", "leave the step out"
+    if grid.kind == "tensor":
+        return "a tensor", "leave the step out"
     if grid.kind == "kept" and not grid.profile and not _even(recipe, 0):
         return "a list of peaks", "leave the step out, or give ms-bin profile spectra or a --width"
     for number, step in enumerate(recipe.steps):
