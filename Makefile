@@ -10,6 +10,10 @@ SPLIT = --folds 5
 # The shell reads the path from the environment, so it may hold spaces and quotes.
 export SAMPLES
 
+# Without an NVIDIA GPU, PyTorch's CPU build spares several GB of libraries.
+TORCH = torch==2.13.0
+CPU_BUILDS = $(if $(shell nvidia-smi -L 2>/dev/null),,--extra-index-url https://download.pytorch.org/whl/cpu)
+
 .PHONY: demo test lint generate bench
 
 # A command fails on empty or cut input, so a failure anywhere in this pipe reaches its end.
@@ -47,6 +51,8 @@ generate: $(VENV)/installed
 
 bench: $(VENV)/installed-bench
 	$(RUN)python benchmarks/run.py
+	$(RUN)python benchmarks/training.py
+	$(RUN)python benchmarks/networks.py
 
 $(RUN)pip:
 	$(PYTHON) -m venv $(VENV)
@@ -55,6 +61,10 @@ $(VENV)/installed: pyproject.toml | $(RUN)pip
 	$(RUN)python -m pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/installed-%: pyproject.toml | $(RUN)pip
+$(VENV)/torch: | $(RUN)pip
+	$(RUN)python -m pip install --quiet --no-deps --retries 1 $(CPU_BUILDS) '$(TORCH)'
+	@touch $@
+
+$(VENV)/installed-%: pyproject.toml | $(VENV)/torch
 	$(RUN)python -m pip install --quiet --editable '.[$*]'
 	@touch $@ $(VENV)/installed

@@ -40,14 +40,13 @@ def simulated(count, points):
     return mz, x
 
 
-def write_inputs(folder, mz, x):
-    mz.tofile(folder / "axis")
-    x.tofile(folder / "spectra")
+def write_matrix_of(path, mz, x, labels=None):
     names = Text.of(f"s{number}" for number in range(len(x)))
     obs = {"file": names, "spectrum": np.zeros(len(x), int), "group": names}
     obs["digest"] = np.zeros(len(x), np.int64)
+    obs |= {"label": Text.of(labels)} if labels else {}
     recipe = Recipe(Binning(), Grid("kept", count=len(mz), points=mz, profile=True))
-    write_matrix(folder / "in.h5", Matrix(Rows.of(x), obs, mz, recipe))
+    write_matrix(path, Matrix(Rows.of(x), obs, mz, recipe))
 
 
 def difference(folder):
@@ -61,7 +60,10 @@ def difference(folder):
 
 def timed(size, folder, runs):
     count, points = map(int, size.split("x"))
-    write_inputs(folder, *simulated(count, points))
+    mz, x = simulated(count, points)
+    mz.tofile(folder / "axis")
+    x.tofile(folder / "spectra")
+    write_matrix_of(folder / "in.h5", mz, x)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     files = [folder / name for name in ("axis", "spectra", "theirs")]
     commands = {

@@ -9,8 +9,9 @@ import click
 
 from mstools.cli import umbrella
 from mstools.cli.shell import option_help
-from mstools.models import MODELS, model_named
-from mstools.models.interface import Setting
+from mstools.models import MODELS, NETWORKS, model_named, network_named
+from mstools.models.interface import CLASS_WEIGHT, Setting
+from mstools.models.networks.catalog import TRAINING
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = {name: umbrella.command_named(name) for name in umbrella.COMMANDS}
@@ -87,18 +88,27 @@ def man_commands(_: click.Command) -> Iterator[str]:
 def allowed(setting: Setting) -> str:
     values = list(setting.words)
     if setting.kind:
-        limit = f", up to {setting.most:,.0f}" if setting.most < Setting.most else ""
+        limit = f", up to {setting.most:,.10g}" if setting.most < Setting.most else ""
         values.append(f"a {'whole ' * (setting.kind is int)}number above 0{limit}")
     return " or ".join(values)
 
 
+def man_settings(title: str, settings: dict[str, Setting]) -> Iterator[str]:
+    yield from (".TP", f".B {roff(title)}")
+    for key, setting in settings.items():
+        yield from (rf"\fB{key}\fR={roff(f'{setting.default} ({allowed(setting)})')}", ".br")
+
+
 def man_parameters(_: click.Command) -> Iterator[str]:
     for name in MODELS:
-        model = model_named(name)
-        yield from (".TP", f".B {roff(name)}")
-        for key, default in model.params([]).items():
-            values = f" ({allowed(model.settings[key])})" if key in model.settings else ""
-            yield from (rf"\fB{key}\fR={roff(f'{default}{values}')}", ".br")
+        yield from man_settings(name, model_named(name).settings | CLASS_WEIGHT)
+
+
+def man_networks(_: click.Command) -> Iterator[str]:
+    yield from man_settings("all networks", TRAINING)
+    for name in NETWORKS:
+        settings = network_named(name).settings.items()
+        yield from man_settings(name, {k: own for k, own in settings if own is not TRAINING.get(k)})
 
 
 BLOCKS: dict[str, Callable[[click.Command], Iterable[str]]] = {
@@ -106,6 +116,7 @@ BLOCKS: dict[str, Callable[[click.Command], Iterable[str]]] = {
     "options": man_options,
     "commands": man_commands,
     "parameters": man_parameters,
+    "networks": man_networks,
 }
 
 

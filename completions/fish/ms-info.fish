@@ -1,5 +1,6 @@
 # Written by `make generate`; do not edit.
 complete -c ms-info -l json -d 'Write one JSON object'
+complete -c ms-info -l batch-size -x -d 'Give a network'"'"'s training memory for batches of N (default: its own)'
 complete -c ms-info -l axis-file -x -d 'Take a table'"'"'s positions from the file of this name beside it'
 complete -c ms-info -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-info -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'

@@ -1,7 +1,12 @@
 # Written by `make generate`; do not edit.
-complete -c ms-train -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic)'
+complete -c ms-train -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk resnet50 densenet121 efficientnet-b0 lstm transformer msmce-resnet50 msmce-densenet121 msmce-efficientnet-b0 msmce-lstm msmce-transformer ms1former mspectraai resnet18' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic), or a network: resnet50, densenet121, efficientnet-b0, lstm, transformer, msmce-resnet50, msmce-densenet121, msmce-efficientnet-b0, msmce-lstm, msmce-transformer, ms1former, mspectraai, resnet18'
 complete -c ms-train -l param -x -d 'Set a parameter of the model, such as C=0.1 or class_weight=none'
 complete -c ms-train -l resample -x -a 'smote over under' -d 'Balance the classes of each fit'"'"'s training rows: by SMOTE, by repeating rows or by dropping rows'
+complete -c ms-train -l epochs -x -d 'Train a network for at most N epochs'
+complete -c ms-train -l batch-size -x -d 'Give a network at most N rows at a time'
+complete -c ms-train -l precision -x -a 'auto float32 bfloat16' -d 'A network'"'"'s arithmetic (default: bfloat16 where the hardware has it)'
+complete -c ms-train -l device -x -d 'Run a network on cpu, cuda, cuda:N or mps (default: a GPU, if there is one)'
+complete -c ms-train -l checkpoint -x -a '(__fish_complete_directories)' -d 'Keep a network'"'"'s progress in FOLDER, and go on from what an interrupted run left there'
 complete -c ms-train -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-train -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
 complete -c ms-train -l seed -x -d 'Seed for anything random (default: 0)'

@@ -1,7 +1,11 @@
 # Written by `make generate`; do not edit.
-complete -c ms-tune -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic)'
+complete -c ms-tune -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk resnet50 densenet121 efficientnet-b0 lstm transformer msmce-resnet50 msmce-densenet121 msmce-efficientnet-b0 msmce-lstm msmce-transformer ms1former mspectraai resnet18' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic), or a network: resnet50, densenet121, efficientnet-b0, lstm, transformer, msmce-resnet50, msmce-densenet121, msmce-efficientnet-b0, msmce-lstm, msmce-transformer, ms1former, mspectraai, resnet18'
 complete -c ms-tune -l param -x -d 'Set a parameter of the model, such as C=0.1 or class_weight=none'
 complete -c ms-tune -l resample -x -a 'smote over under' -d 'Balance the classes of each fit'"'"'s training rows: by SMOTE, by repeating rows or by dropping rows'
+complete -c ms-tune -l epochs -x -d 'Train a network for at most N epochs'
+complete -c ms-tune -l batch-size -x -d 'Give a network at most N rows at a time'
+complete -c ms-tune -l precision -x -a 'auto float32 bfloat16' -d 'A network'"'"'s arithmetic (default: bfloat16 where the hardware has it)'
+complete -c ms-tune -l device -x -d 'Run a network on cpu, cuda, cuda:N or mps (default: a GPU, if there is one)'
 complete -c ms-tune -l search -x -d 'Try A,B,C or LO:HI or LO:HI:log for a parameter of the model, or for top, width, merge or STEP.PARAM'
 complete -c ms-tune -l method -x -a 'grid random msea' -d 'Try every combination (default), draw some at random, or evolve them'
 complete -c ms-tune -l points -x -d 'Values that the grid takes from a range (default: 5, or all whole numbers of a short one)'

@@ -11,8 +11,16 @@ from mstools.cli.shell import STDIO, Command, Run, axis_file_option
 @click.command("ms-info", cls=Command)
 @click.argument("source", metavar="[FILE]", default=STDIO, type=click.Path(readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Write one JSON object.")
+@click.option(
+    "--batch-size",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Give a network's training memory for batches of N (default: its own).",
+)
 @axis_file_option
-def command(run: Run, source: str, as_json: bool, axis_file: str | None) -> None:
+def command(
+    run: Run, source: str, as_json: bool, batch_size: int | None, axis_file: str | None
+) -> None:
     """Describe a raw file or folder, a matrix or a bundle, and verify that it is whole."""
     import os
 
@@ -28,14 +36,17 @@ def command(run: Run, source: str, as_json: bool, axis_file: str | None) -> None
         facts = describe_inputs(inputs, axis_file, run.workers)
     else:
         run.check_output(files_behind([Input(source, source)], None, axis_file))
-        facts = _of_file(run, source, axis_file)
+        facts = _of_file(run, source, axis_file, batch_size)
     if as_json:
         return tables.write_json(run, facts)
     keys, values = zip(*_lines(facts), strict=True)
     return tables.write_table(run, {"key": Text.of(keys), "value": Text.of(values)})
 
 
-def _of_file(run: Run, source: str, axis_file: str | None) -> dict[str, Any]:
+def _of_file(
+    run: Run, source: str, axis_file: str | None, batch_size: int | None
+) -> dict[str, Any]:
+    from mstools.core.compute import Compute
     from mstools.prediction.sources import checked_bundle
     from mstools.readers.inputs import Input
     from mstools.reports import describe
@@ -50,7 +61,7 @@ def _of_file(run: Run, source: str, axis_file: str | None) -> dict[str, Any]:
             with open_matrix(path) as matrix:
                 return describe.describe_matrix(matrix)
         if kind:
-            return describe.describe_bundle(checked_bundle(path))
+            return describe.describe_bundle(checked_bundle(path, Compute("cpu")), batch_size)
         return describe_inputs([Input(input_name(source), str(path))], axis_file, run.workers)
 
 
@@ -65,5 +76,5 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
     for key, value in facts.items():
-        for item in value if key in ("history", "filters", "warnings") else [value]:
+        for item in value if key in ("history", "filters", "warnings", "epochs") else [value]:
             yield key, shown(item) or "none"

@@ -1,5 +1,7 @@
 """ms-predict"""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from mstools.cli.shell import (
@@ -8,8 +10,15 @@ from mstools.cli.shell import (
     Command,
     Run,
     axis_file_option,
+    device_option,
     label_from_option,
 )
+from mstools.core.errors import MsError
+
+if TYPE_CHECKING:
+    from mstools.core.table import Table
+    from mstools.prediction.answers import Predictor
+    from mstools.readers.inputs import Input
 
 
 @click.command("ms-predict", cls=Command)
@@ -34,6 +43,15 @@ from mstools.cli.shell import (
     is_flag=True,
     help="Groups named like the training groups are other patients.",
 )
+@click.option(
+    "--embed", is_flag=True, help="Write a network's embeddings as a matrix, not answers."
+)
+@device_option
+@click.option(
+    "--precision",
+    type=click.Choice(["auto", "float32", "bfloat16"]),
+    help="A network's arithmetic (default: as ms-train was given). float32 agrees across machines.",
+)
 def command(
     run: Run,
     model: str,
@@ -43,31 +61,67 @@ def command(
     axis_file: str | None,
     per: str,
     unrelated_groups: bool,
+    embed: bool,
+    device: str,
+    precision: str | None,
 ) -> int:
     """Classify raw files, folders of them, or a matrix."""
     paths = paths or (() if samples else (STDIO,))
     if model == STDIO and STDIO in paths:
         raise click.UsageError("the model comes from standard input, so name the files to classify")
+    if embed and per != "spectrum":
+        raise click.UsageError("--per pools answers, and --embed gives none")
 
     from itertools import chain
 
     from mstools.cli.tables import write_table
-    from mstools.core.errors import MsError
+    from mstools.core.compute import Compute
+    from mstools.models import NETWORKS
     from mstools.prediction.answers import Predictor
     from mstools.prediction.sources import load_bundle, sorted_out
     from mstools.prediction.tables import arranged
     from mstools.readers.inputs import files_behind
 
-    bundle = load_bundle(model)
+    bundle = load_bundle(model, compute := Compute(device, precision, run.jobs))
+    if embed and bundle.model.name not in NETWORKS:
+        raise click.UsageError(f"--embed is for networks, not {bundle.model.name}")
     axis_file = axis_file or bundle.recipe.binning.axis_file
     matrices, inputs = sorted_out(paths, samples, label_from, axis_file)
-    run.check_output(chain([model], matrices, files_behind(inputs, samples, axis_file)))
-    predictor, tables, failed = Predictor(bundle, unrelated_groups, axis_file), [], False
+    run.check_output(chain([model], matrices, files_behind(inputs, samples, axis_file)), embed)
+    predictor = Predictor(bundle, unrelated_groups, axis_file, compute)
+    if embed:
+        return _embed(run, predictor, matrices, inputs)
+    tables, code = _gathered(run, predictor, matrices, inputs)
+    write_table(run, arranged(tables, per, bundle.model.classes))
+    return code
+
+
+def _gathered(
+    run: Run, predictor: "Predictor", matrices: list[str], inputs: "list[Input]"
+) -> "tuple[list[Table], int]":
+    """Name each failure, and return the tables with the exit code."""
+    tables, code = [], 0
     for result in predictor.of_sources(matrices, inputs, run.workers):
         if isinstance(result, MsError):
             run.say(result)
-            failed = True
+            code = PARTLY_FAILED
         else:
             tables.append(result)
-    write_table(run, arranged(tables, per, bundle.model.classes))
-    return PARTLY_FAILED if failed else 0
+    return tables, code
+
+
+def _embed(run: Run, predictor: "Predictor", matrices: list[str], inputs: "list[Input]") -> int:
+    from dataclasses import replace
+
+    from mstools.binning.study import spool_folder
+    from mstools.prediction.embeddings import Embedder
+    from mstools.store.matrix_file import write_matrix
+    from mstools.store.pipes import output
+
+    with spool_folder() as folder:
+        embedder = Embedder(**vars(predictor), folder=folder)
+        tables, code = _gathered(run, embedder, matrices, inputs)
+        matrix = replace(embedder.matrix(tables), history=(*predictor.bundle.history, run.line))
+        with output(run.output) as path:
+            write_matrix(path, matrix)
+    return code

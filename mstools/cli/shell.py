@@ -40,9 +40,10 @@ class Run:
 
     @property
     def workers(self) -> "Workers":
+        from mstools.core.compute import usable_cores
         from mstools.core.parallel import Workers
 
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        cores = usable_cores()
         if self.quiet or not sys.stderr.isatty():
             return Workers(self.jobs or cores)
         from mstools.cli.terminal import progress
@@ -212,4 +213,11 @@ axis_file_option = click.option(
     "--axis-file",
     metavar="NAME",
     help="Take a table's positions from the file of this name beside it.",
+)
+device_option = click.option(
+    "--device",
+    default="auto",
+    metavar="NAME",
+    callback=lambda context, option, name: name.lower(),
+    help="Run a network on cpu, cuda, cuda:N or mps (default: a GPU, if there is one).",
 )

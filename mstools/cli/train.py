@@ -1,18 +1,39 @@
 """ms-train"""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.shell import Command, Function, Run, input_argument
-from mstools.models import DEFAULT_MODEL, MODELS
+from mstools.cli.shell import Command, Function, Run, device_option, input_argument
+from mstools.models import DEFAULT_MODEL, MODELS, NETWORKS
 
 if TYPE_CHECKING:
     from mstools.core.bundle import Bundle
 
+# Options that stand for a --param.
+_SHORTHANDS = ("resample", "epochs", "batch_size", "precision")
+
 
 def model_options(function: Function) -> Function:
     for option in (
+        device_option,
+        click.option(
+            "--precision",
+            type=click.Choice(["auto", "float32", "bfloat16"]),
+            help="A network's arithmetic (default: bfloat16 where the hardware has it).",
+        ),
+        click.option(
+            "--batch-size",
+            type=click.IntRange(2),
+            metavar="N",
+            help="Give a network at most N rows at a time.",
+        ),
+        click.option(
+            "--epochs",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Train a network for at most N epochs.",
+        ),
         click.option(
             "--resample",
             type=click.Choice(["smote", "over", "under"]),
@@ -28,18 +49,25 @@ def model_options(function: Function) -> Function:
         ),
         click.option(
             "--model",
-            type=click.Choice(list(MODELS)),
+            type=click.Choice([*MODELS, *NETWORKS]),
             default=DEFAULT_MODEL,
             metavar="NAME",
-            help=f"One of {', '.join(MODELS)} (default: {DEFAULT_MODEL}).",
+            help=f"One of {', '.join(MODELS)} (default: {DEFAULT_MODEL}), or a network: "
+            f"{', '.join(NETWORKS)}.",
         ),
     ):
         function = option(function)
     return function
 
 
-def assignments(param: tuple[str, ...], resample: str | None) -> list[str]:
-    return [*param, f"resample={resample}"] if resample else list(param)
+def assignments(model: str, options: dict[str, Any]) -> list[str]:
+    """Take --param and its shorthands out of a command's options."""
+    given = {key: value for key in _SHORTHANDS if (value := options.pop(key)) is not None}
+    if model in NETWORKS and "resample" in given:
+        raise click.UsageError("networks do not --resample; give --param sampling=weighted")
+    if model not in NETWORKS and (stray := [key for key in given if key != "resample"]):
+        raise click.UsageError(f"--{stray[0].replace('_', '-')} is for networks, not {model}")
+    return [*options.pop("param"), *(f"{key}={value}" for key, value in given.items())]
 
 
 def write(run: Run, bundle: "Bundle") -> None:
@@ -55,22 +83,34 @@ def write(run: Run, bundle: "Bundle") -> None:
 @click.command("ms-train", cls=Command)
 @input_argument
 @model_options
+@click.option(
+    "--checkpoint",
+    type=click.Path(file_okay=False, readable=False),
+    metavar="FOLDER",
+    help="Keep a network's progress in FOLDER, and go on from what an interrupted run left there.",
+)
 def command(
-    run: Run, source: str, model: str, param: tuple[str, ...], resample: str | None
+    run: Run, source: str, model: str, device: str, checkpoint: str | None, **options: Any
 ) -> None:
     """Fit a model, and predict each held-out row of the plan."""
-    from mstools.models import model_named
+    from mstools.models import configurable
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import seekable
-    from mstools.training.fits import import_libraries
+    from mstools.training.fits import Runtime, import_libraries
+    from mstools.training.networks.checkpoints import Checkpoints
     from mstools.training.resampling import check_resampling
     from mstools.training.train import train
 
-    params = model_named(model).params(assignments(param, resample))
+    params = configurable(model).params(assignments(model, options))
     check_resampling(params)
+    if checkpoint and model not in NETWORKS:
+        raise click.UsageError(f"--checkpoint is for networks, not {model}")
     run.check_output([source], binary=True)
     # In a pipe this is done while the commands before are still at work.
     import_libraries(model, params)
+    runtime = Runtime(device, Checkpoints(checkpoint) if checkpoint else None)
     with seekable(source) as path, open_matrix(path) as matrix:
-        bundle = train(matrix, model, params, run.seed, run.workers)
+        bundle = train(matrix, model, params, run.seed, run.workers, runtime)
     write(run, bundle)
+    if runtime.checkpoints:
+        runtime.checkpoints.clear()

@@ -73,29 +73,28 @@ def command(
     run: Run,
     source: str,
     model: str,
-    param: tuple[str, ...],
-    resample: str | None,
+    device: str,
     search: tuple[str, ...],
     sobol_samples: int | None,
     **options: Any,
 ) -> None:
     """Search for the best settings within each fit, and write a model."""
     from mstools.core.search import Search
-    from mstools.models import model_named
+    from mstools.models import configurable
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import seekable
-    from mstools.training.fits import import_libraries
+    from mstools.training.fits import Runtime, import_libraries
     from mstools.training.resampling import check_resampling
     from mstools.training.tuning import crossing, sobol, tables
     from mstools.training.tuning.space import default_space
     from mstools.training.tuning.tuner import explain, set_up, tune
 
+    given = assignments(model, options)
     targets = {name: path for name in TABLES if (path := options.pop(f"write_{name}"))}
     options = {key: value for key, value in options.items() if value is not None}
     _check_options(options, sobol_samples, "sobol" in targets)
-    given = assignments(param, resample)
-    params = model_named(model).params(given)
-    fixed = {model_named(model).setting(each.partition("=")[0])[0] for each in given}
+    params = configurable(model).params(given)
+    fixed = {configurable(model).setting(each.partition("=")[0])[0] for each in given}
     searched = {each.partition("=")[0].strip().lower() for each in search}
     if both := sorted(key for key in fixed if key.lower() in searched):
         raise click.UsageError(f"{both[0]} is both fixed and searched")
@@ -109,7 +108,7 @@ def command(
     with seekable(source) as path, open_matrix(path) as matrix:
         space = list(search) or default_space(model, matrix.rows.width, fixed)
         study, tuner = set_up(
-            matrix, model, params, run.seed, run.workers, Search(space, **options)
+            matrix, model, params, run.seed, run.workers, Search(space, **options), Runtime(device)
         )
         if "matrix" in targets:
             crossing.check_crossable(study)

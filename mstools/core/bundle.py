@@ -16,6 +16,7 @@ class Fitted:
     classes: list[str]
     columns: Array  # the features that the model reads: those that were not zero throughout
     state: State
+    training: Params | None = None  # a network's: see training/networks/loop.py
 
 
 @record
@@ -28,6 +29,7 @@ class Validation:
     cv: Array  # repeats x rows x classes; NaN where a row was not scored
     test: Array  # test rows x classes, from the final model
     fold_tests: Array  # folds, as Plan.each_fold orders them, x test rows x classes
+    fold_training: list[Params] | None = None  # as Fitted.training, for each fold
 
 
 @record

@@ -1,6 +1,7 @@
 """Classifiers. Libraries fit them; their state is exported as arrays and predicts with NumPy.
 
-A new model is one file and one line in MODELS. Importing this loads nothing heavy.
+Networks predict with PyTorch. A new model is one file and one line in MODELS or NETWORKS. Importing
+this loads nothing heavy.
 """
 
 from importlib import import_module
@@ -10,6 +11,7 @@ from mstools.core.errors import MsError
 
 if TYPE_CHECKING:
     from mstools.models.interface import Model
+    from mstools.models.networks.catalog import Network
 
 MODELS = {
     "logistic": "linear.LOGISTIC",
@@ -24,6 +26,21 @@ MODELS = {
     "hknn": "hyperplanes.HKNN",
     "alhk": "hyperplanes.ALHK",
 }
+NETWORKS = {
+    "resnet50": "RESNET50",
+    "densenet121": "DENSENET121",
+    "efficientnet-b0": "EFFICIENTNET",
+    "lstm": "LSTM",
+    "transformer": "TRANSFORMER",
+    "msmce-resnet50": "MSMCE_RESNET50",
+    "msmce-densenet121": "MSMCE_DENSENET121",
+    "msmce-efficientnet-b0": "MSMCE_EFFICIENTNET",
+    "msmce-lstm": "MSMCE_LSTM",
+    "msmce-transformer": "MSMCE_TRANSFORMER",
+    "ms1former": "MS1FORMER",
+    "mspectraai": "MSPECTRAAI",
+    "resnet18": "RESNET18",
+}
 DEFAULT_MODEL = "logistic"
 
 
@@ -33,3 +50,22 @@ def model_named(name: str) -> "Model":
     module, attribute = MODELS[name].split(".")
     model: Model = getattr(import_module(f"{__name__}.{module}"), attribute)
     return model
+
+
+def network_named(name: str) -> "Network":
+    network: Network = getattr(import_module(f"{__name__}.networks.catalog"), NETWORKS[name])
+    return network
+
+
+def configurable(name: str) -> "Model | Network":
+    return network_named(name) if name in NETWORKS else model_named(name)
+
+
+def need_torch(name: str) -> None:
+    try:
+        import_module("torch")
+    except ModuleNotFoundError:
+        raise MsError(
+            f"the network {name} needs PyTorch, which the extra 'deep' installs",
+            "in the mstools checkout, run pip install '.[deep]'",
+        ) from None

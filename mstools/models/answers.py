@@ -1,25 +1,39 @@
 """Probabilities from a fitted model, and the check that it still gives what it gave."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle, Fitted
+from mstools.core.compute import Compute
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.recipe import Recipe, State
 from mstools.core.rows import Rows
 from mstools.core.table import Table
-from mstools.models import model_named
+from mstools.models import NETWORKS, model_named, need_torch
 from mstools.steps.chain import apply_steps
 
 PROBE_ROWS = 3
 
 
-def probabilities(fitted: Fitted, rows: Rows) -> Array:
-    predict = model_named(fitted.name).predict
-    blocks = rows.columns(fitted.columns).densified().blocks()
+def probabilities(fitted: Fitted, rows: Rows, compute: Compute | None = None) -> Array:
+    answers = _shares(fitted, rows.columns(fitted.columns), compute or Compute())
+    if fitted.params.get("vote") == "hard":
+        # Any mean of these is then a share of the votes.
+        answers = np.eye(len(fitted.classes))[answers.argmax(axis=1)]
+    return answers
+
+
+def _shares(fitted: Fitted, features: Rows, compute: Compute) -> Array:
+    if fitted.name in NETWORKS:
+        need_torch(fitted.name)
+        from mstools.models.networks.running import outputs
+
+        return np.concatenate(list(outputs(fitted, features, compute)))
+    predict, blocks = model_named(fitted.name).predict, features.densified().blocks()
     return np.concatenate([predict(fitted.state, block.values) for block in blocks])
 
 
@@ -31,7 +45,7 @@ def made_up_features(x: Array, seed: int) -> Array:
     return features
 
 
-def make_probe(recipe: Recipe, fitted: Fitted, features: Array) -> State:
+def make_probe(recipe: Recipe, fitted: Fitted, features: Array, compute: Compute) -> State:
     # A sawtooth, which need not be stored.
     bins = (np.arange(recipe.grid.count, dtype=np.float32)[None] % 17) + 1
     obs: Table = {"spectrum": np.zeros(1, np.int32)}
@@ -39,16 +53,18 @@ def make_probe(recipe: Recipe, fitted: Fitted, features: Array) -> State:
     return {
         "after_steps": apply_steps(recipe.steps, frame).rows.columns(fitted.columns).array(),
         "features": features,
-        "probabilities": model_named(fitted.name).predict(fitted.state, features),
+        "probabilities": _shares(fitted, Rows.of(features), replace(compute, precision="float32")),
     }
 
 
-def check_probe(bundle: Bundle) -> None:
+def check_probe(bundle: Bundle, compute: Compute) -> None:
+    # Fifty layers of float32 round differently on each kind of processor.
+    slack = 1e-3 if bundle.model.name in NETWORKS else 1e-6
     # Arrays that no longer fit each other fail the check too.
     with suppress(IndexError, KeyError, ValueError), np.errstate(all="ignore"):
-        found = make_probe(bundle.recipe, bundle.model, bundle.probe["features"])
+        found = make_probe(bundle.recipe, bundle.model, bundle.probe["features"], compute)
         if all(
-            np.allclose(found[key], values, rtol=1e-4, atol=1e-6 * abs(values).max())
+            np.allclose(found[key], values, rtol=1e-4, atol=slack * abs(values).max())
             for key, values in bundle.probe.items()
         ):
             return

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -61,7 +62,6 @@ class Setting:
 
 
 CLASS_WEIGHT = {"class_weight": Setting("balanced", words=("balanced", "none"))}
-# Every model takes these, but its params hold only those that were given.
 RESAMPLING = {
     "resample": Setting("none", words=("none", "smote", "over", "under")),
     "resample_factor": Setting("balance", float, ("balance",), most=100),
@@ -72,8 +72,32 @@ RESAMPLING = {
 Sweep = Callable[[Problem, Sequence[Params], Array], Iterator[Array]]
 
 
+class Configurable:
+    """A classical model or a network, as --param sees it."""
+
+    settings: dict[str, Setting]
+    common: ClassVar[dict[str, Setting]] = {}  # settings of every model of its kind
+    optional: ClassVar[dict[str, Setting]] = {}  # likewise, but params hold only those given
+
+    def setting(self, given: str) -> tuple[str, Setting]:
+        """Return the key that the user means, and its setting."""
+        settings = self.settings | self.common | self.optional
+        for key, setting in settings.items():
+            if key.lower() == given.strip().lower().replace("-", "_"):
+                return key, setting
+        raise UsageError(f"this model has no --param {given}", f"use {listing(settings, 30)}")
+
+    def params(self, assignments: Iterable[str]) -> Params:
+        params: Params = {key: own.default for key, own in (self.settings | self.common).items()}
+        for assignment in assignments:
+            given, _, text = assignment.partition("=")
+            key, setting = self.setting(given)
+            params[key] = setting.parse(key, text.strip())
+        return params
+
+
 @record
-class Model:
+class Model(Configurable):
     fit: Callable[[Problem], State]
     predict: Callable[[State, Array], Array]  # probabilities, one column per class
     library: str  # the module that fitting imports
@@ -81,22 +105,8 @@ class Model:
     dtype: type = np.float64
     sweep: Sweep | None = None  # for tuning, where fits have work in common
     check: Callable[[Problem], object] = lambda problem: None  # raises if params and rows clash
-
-    def setting(self, given: str) -> tuple[str, Setting]:
-        """Return the key that the user means, and its setting."""
-        settings = self.settings | CLASS_WEIGHT | RESAMPLING
-        for key, setting in settings.items():
-            if key.lower() == given.strip().lower().replace("-", "_"):
-                return key, setting
-        raise UsageError(f"this model has no --param {given}", f"use {listing(settings, 12)}")
-
-    def params(self, assignments: Iterable[str]) -> Params:
-        params: Params = {key: own.default for key, own in (self.settings | CLASS_WEIGHT).items()}
-        for assignment in assignments:
-            given, _, text = assignment.partition("=")
-            key, setting = self.setting(given)
-            params[key] = setting.parse(key, text.strip())
-        return params
+    common: ClassVar = CLASS_WEIGHT
+    optional: ClassVar = RESAMPLING
 
     def refit_each(self, problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
         """Sweep with nothing shared."""

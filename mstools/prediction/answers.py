@@ -1,7 +1,7 @@
 """One line per answer, for raw files or a matrix."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
 from mstools.core.bundle import Bundle
+from mstools.core.compute import Compute
 from mstools.core.errors import MsError, UsageError
 from mstools.core.frame import Frame
 from mstools.core.matrix import Matrix
@@ -20,6 +21,7 @@ from mstools.core.parallel import Workers
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.roles import is_control
+from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, join, length, take, text
 from mstools.evaluation.predictions import answer_columns
 from mstools.models.answers import probabilities
@@ -41,6 +43,7 @@ class Predictor:
     bundle: Bundle
     unrelated_groups: bool = False
     axis_file: str | None = None
+    compute: Compute = field(default_factory=Compute)
 
     @property
     def _joint(self) -> bool:
@@ -63,7 +66,7 @@ class Predictor:
                 yield from self.of_files(inputs, folder, workers)
 
     def of_matrix(self, matrix: Matrix, lacking: Table | None = None) -> Table:
-        recipe, model = self.bundle.recipe, self.bundle.model
+        recipe = self.bundle.recipe
         rows, start = starting_point(matrix, recipe, self.bundle.tuning is not None)
         obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
         if start == 0 and matrix.recipe.grid.count != recipe.grid.count:
@@ -72,12 +75,17 @@ class Predictor:
             obs = obs | {"digest": np.concatenate(digests)}
         frame = Frame(rows, obs, recipe.positions(start), new=True, lacking=lacking)
         frame, rejections = _through_steps(frame, recipe, start)
-        answers = answer_columns(model.classes, probabilities(model, frame.rows))
+        answers = self.of_features(frame.rows)
         reasons = rejections.reasons()
-        answers["prediction"] = blanked(text(answers, "prediction"), reasons.filled)
+        if answers:
+            answers["prediction"] = blanked(text(answers, "prediction"), reasons.filled)
         status = Text(reasons.filled.astype(np.int32), STATUSES)
         answers["seen"] = seen(frame.obs, self.bundle.validation, self.unrelated_groups)
         return frame.obs | {"status": status, "reason": reasons} | answers
+
+    def of_features(self, features: Rows) -> Table:
+        model = self.bundle.model
+        return answer_columns(model.classes, probabilities(model, features, self.compute))
 
     def of_files(
         self, inputs: Sequence[Input], folder: Path, workers: Workers

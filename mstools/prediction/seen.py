@@ -30,4 +30,6 @@ def seen(obs: Table, validation: Validation, unrelated_groups: bool) -> Text:
         # Groups that are only file names or row numbers say nothing across studies.
         names = text(trained, "group").present()
         related |= (groups.coded_by(names) >= 0) & named_groups(obs)
+    # The network behind an embedding may have seen rows that this model has not.
+    related |= numbers(obs, "fitted_on") == 1
     return Text(np.where(same, 2, related).astype(np.int32), SEEN)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mstools.core.bundle import Bundle
+from mstools.core.compute import Compute
 from mstools.core.errors import UsageError
 from mstools.models.answers import check_probe
 from mstools.readers.formats import SUFFIXES
@@ -14,15 +15,15 @@ from mstools.store.bundle_file import read_bundle
 from mstools.store.pipes import STDIO, is_hdf5, seekable
 
 
-def checked_bundle(path: Path) -> Bundle:
+def checked_bundle(path: Path, compute: Compute) -> Bundle:
     bundle = read_bundle(path)
-    check_probe(bundle)
+    check_probe(bundle, compute)
     return bundle
 
 
-def load_bundle(name: str) -> Bundle:
+def load_bundle(name: str, compute: Compute) -> Bundle:
     with seekable(name) as path:
-        return checked_bundle(path)
+        return checked_bundle(path, compute)
 
 
 def sorted_out(

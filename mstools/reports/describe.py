@@ -40,7 +40,7 @@ def describe_matrix(matrix: Matrix) -> Facts:
     return facts | _making(matrix.recipe, matrix.plan, matrix.history)
 
 
-def describe_bundle(bundle: Bundle) -> Facts:
+def describe_bundle(bundle: Bundle, batch_size: int | None = None) -> Facts:
     model, validation = bundle.model, bundle.validation
     facts = {
         "kind": "bundle",
@@ -51,6 +51,10 @@ def describe_bundle(bundle: Bundle) -> Facts:
         "trained_on": int(validation.trained_on.sum()),
         "features": len(model.columns),
     }
+    if model.training:
+        from mstools.reports.networks import describe_network
+
+        facts |= describe_network(bundle, batch_size)
     return facts | _tuning(bundle.tuning) | _making(bundle.recipe, validation.plan, bundle.history)
 
 
@@ -81,11 +85,13 @@ def _rows(obs: Table) -> Facts:
 
 def _making(recipe: Recipe, plan: Plan | None, history: tuple[str, ...]) -> Facts:
     grid = recipe.grid
-    bins = {"bins": grid.count} | (
-        {grid.kind: grid.step}
-        if grid.points is None
-        else {"feature_table" if grid.names else "kept_axis": True}
-    )
+    bins: Facts = {"bins": recipe.shape[2]}
+    if grid.kind == "tensor":
+        bins |= {"width": grid.step, "isolation_windows": recipe.shape[0]}
+    elif grid.points is None:
+        bins[grid.kind] = grid.step
+    else:
+        bins["feature_table" if grid.names else "kept_axis"] = True
     return {
         "binning": bins
         | {key: value for key, value in vars(recipe.binning).items() if value is not None},

@@ -43,6 +43,7 @@ STEPS = {
     "blank-filter": "controls.BLANK_FILTER",
     "qc-filter": "controls.QC_FILTER",
     "drift": "drift.DRIFT",
+    "embed": "embedding.EMBED",
 }
 
 

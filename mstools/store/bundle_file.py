@@ -18,6 +18,7 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
         "probe": bundle.probe,
         "plan": validation.plan,
         "trained_on": validation.trained_on,
+        "fold_training": validation.fold_training,
         "tuning": bundle.tuning,
     } | {name: getattr(validation, name) for name in _HELD_OUT}
     with container.create(path, "bundle", validation.obs, records):
@@ -27,11 +28,13 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
 def read_bundle(path: Path) -> Bundle:
     with container.open_as(path, "bundle") as (_, obs, records), container.reading():
         plan = container.plan_from(records["plan"])
+        cv, test, fold_tests = (records[name] for name in _HELD_OUT)
+        folds = records.get("fold_training")
         return Bundle(
             container.recipe_from(records["recipe"]),
             Fitted(**records["model"]),
             records["probe"],
-            Validation(obs, records["trained_on"], plan, *map(records.__getitem__, _HELD_OUT)),
+            Validation(obs, records["trained_on"], plan, cv, test, fold_tests, folds),
             tuple(records["history"]),
             _tuning_from(records.get("tuning")),
         )

@@ -1,25 +1,39 @@
 """One fit: the learned steps and a model, from training rows to answers for others."""
 
+from dataclasses import field
 from importlib import import_module
 
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.bundle import Fitted
+from mstools.core.compute import Compute
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.held import Held
+from mstools.core.parallel import Progress, Workers
 from mstools.core.recipe import Params, Step
 from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.search import Trial
-from mstools.models import model_named
+from mstools.models import NETWORKS, model_named, need_torch
 from mstools.models.answers import made_up_features, probabilities
 from mstools.models.interface import Problem
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import apply_steps, fit_steps
 from mstools.steps.gaps import without_gaps
+from mstools.training.networks.checkpoints import Checkpoints
 from mstools.training.resampling import LIBRARY, resampled, resampling_in
+
+
+@record
+class Runtime:
+    """Where a network is trained, and who hears of its progress."""
+
+    device: str = "auto"
+    checkpoints: Checkpoints | None = None
+    progress: Progress = Workers.progress
+    title: str = "training"
 
 
 @record
@@ -32,6 +46,13 @@ class Method:
     seed: int
     threads: int = 1
     jobs: int = 1  # processes that a fitter may start
+    layers: tuple[int, int] = (1, 1)  # a tensor's isolation windows and cycles
+    runtime: Runtime = field(default_factory=Runtime)
+
+    @property
+    def compute(self) -> Compute:
+        threads = self.params.get("threads", "auto")
+        return Compute(self.runtime.device, threads=None if threads == "auto" else threads)
 
 
 @record
@@ -42,18 +63,23 @@ class Fit:
     trials: tuple[Trial, ...] = ()  # of the search that chose its settings, if there was one
     choice: Trial | None = None
 
-    def answers(self, frame: Frame, classes: list[str]) -> Array:
+    def answers(self, frame: Frame, classes: list[str], compute: Compute) -> Array:
         """Return the probabilities of `classes`; zero for one that this fit never saw."""
         answers = np.zeros((frame.rows.count, len(classes)))
         own = [classes.index(name) for name in self.model.classes]
         if frame.rows.count:
             features = features_of(apply_steps(self.steps, frame))
-            answers[:, own] = probabilities(self.model, features)
+            answers[:, own] = probabilities(self.model, features, compute)
         return answers
 
 
 def fit(method: Method, training: Frame, validation: Frame | None = None) -> Fit:
-    """These models have no use for validation rows."""
+    """Only networks have a use for validation rows."""
+    if method.model in NETWORKS:
+        need_torch(method.model)
+        from mstools.training.networks.fit import fit_network
+
+        return fit_network(method, training, validation)
     steps, model = fit_steps(method.steps, training), model_named(method.model)
     columns, problem = posed(method, apply_steps(steps, training))
     model.check(problem)
@@ -86,9 +112,12 @@ def features_of(frame: Frame) -> Rows:
 
 def import_libraries(model: str, params: Params) -> None:
     """Import what fits will need, once, for workers to inherit."""
+    if model in NETWORKS:
+        return need_torch(model)
     import_module(model_named(model).library)
     if resampling_in(params)["resample"] != "none":
         import_module(LIBRARY)
+    return None
 
 
 def filled_columns(rows: Rows) -> Array:

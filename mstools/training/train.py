@@ -1,7 +1,6 @@
 """Fits the final model, and one model per fold from which the held-out predictions come."""
 
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle, Validation
+from mstools.core.compute import memory_bytes, usable_cores
 from mstools.core.errors import MsError, counted
 from mstools.core.frame import Frame
 from mstools.core.held import loaded
@@ -18,10 +18,11 @@ from mstools.core.plan import VALIDATION, Plan
 from mstools.core.recipe import Params
 from mstools.core.record import record
 from mstools.core.search import Trial
+from mstools.models import NETWORKS
 from mstools.models.answers import make_probe
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import check_unseen, learning_from
-from mstools.training.fits import Fit, Method, filled_columns, fit
+from mstools.training.fits import Fit, Method, Runtime, filled_columns, fit
 
 log = logging.getLogger(__name__)
 # A fit holds its features as float64, and libraries make a working copy or two.
@@ -63,27 +64,44 @@ class _Scored:
     cv: Array
     test: Array
     choice: Trial | None
+    training: Params | None
 
 
 def train(
-    matrix: Matrix, model: str, params: Params, seed: int, workers: Workers, fitter: Fitter = fit
+    matrix: Matrix,
+    model: str,
+    params: Params,
+    seed: int,
+    workers: Workers,
+    runtime: Runtime | None = None,
 ) -> Bundle:
-    return carry_out(matrix, study_of(matrix, model, params, seed, workers), workers, fitter)[0]
+    study = study_of(matrix, model, params, seed, workers, runtime)
+    return carry_out(matrix, study, workers, fit)[0]
 
 
-def study_of(matrix: Matrix, model: str, params: Params, seed: int, workers: Workers) -> Study:
-    """Check a matrix and load it."""
+def study_of(
+    matrix: Matrix,
+    model: str,
+    params: Params,
+    seed: int,
+    workers: Workers,
+    runtime: Runtime | None = None,
+) -> Study:
+    """Check a matrix and, unless the model streams it, load it."""
     labels, plan, training = matrix.labels, matrix.plan, matrix.training_rows()
     classes = classes_of(labels[training])
     check_unseen(matrix)
     if not plan and (unlabelled := unlabelled_count(matrix.obs)):
         log.warning(f"leaving out {counted(unlabelled, 'row')} with no label")
-    frame = matrix.restart_frame()
+    frame, steps = matrix.restart_frame(), matrix.recipe.steps[matrix.restart().step :]
+    if model in NETWORKS:
+        runtime = replace(runtime or Runtime(), progress=workers.progress)
+        method = Method(steps, model, params, seed, layers=_layers(matrix, model), runtime=runtime)
+        return Study(frame, plan, classes, method, 1)
     frame = replace(frame, rows=loaded(frame.rows))
     width = min(len(filled_columns(frame.rows)), matrix.rows.width)
     jobs = min(workers.jobs, _fits_in_memory(int(training.sum()), width))
     fits = 1 + (len(list(plan.each_fold())) if plan else 0)
-    steps = matrix.recipe.steps[matrix.restart().step :]
     method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
     return Study(frame, plan, classes, method, jobs)
 
@@ -97,44 +115,62 @@ def carry_out(
     """
     frame, plan, classes, folds = study.frame, study.plan, study.classes, study.folds
     log.info(f"fitting {study.method.model}: the final model and {counted(len(folds), 'fold')}")
-    workers = replace(workers, jobs=study.workers)
+    # A network shows its own progress.
+    workers = Workers() if study.method.model in NETWORKS else replace(workers, jobs=study.workers)
     results = iter(workers.map(_run, (study, fitter), [None, *folds], "fitting"))
     final = next(results)
     assert isinstance(final, Fit)
     cv = np.full((len(plan.folds) if plan else 0, frame.rows.count, len(classes)), np.nan)
     tested = plan.test if plan else np.zeros(frame.rows.count, bool)
     fold_tests, choices = np.zeros((len(folds), int(tested.sum()), len(classes))), []
+    trainings, compute = [], study.method.compute
     for scored, fold, fold_test in zip(results, folds, fold_tests, strict=True):
         assert plan and isinstance(scored, _Scored)
         cv[fold[0], plan.scored(fold)], fold_test[:] = scored.cv, scored.test
         choices.append(scored.choice)
-    test = final.answers(frame.subset(tested), classes)
+        trainings += [scored.training] if scored.training else []
+    test = final.answers(frame.subset(tested), classes, compute)
 
     frozen = matrix.recipe.steps[: matrix.restart().step]
     recipe = replace(matrix.recipe, steps=(*frozen, *final.steps))
-    probe = make_probe(recipe, final.model, final.made_up)
+    probe = make_probe(recipe, final.model, final.made_up, compute)
     seen = matrix.training_rows() | matrix.fitted_on() | study.roles(None)[1]
-    validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests)
+    validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests, trainings or None)
     return Bundle(recipe, final.model, probe, validation, matrix.history), final, choices
 
 
 def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     study, fitter = job
-    fitted = fitter(study.method, *study.frames(*study.roles(fold)))
+    method, title = study.method, "final model"
+    if study.plan and fold:
+        repeat = f"repeat {fold[0] + 1}, " * (len(study.plan.folds) > 1)
+        title = f"{repeat}fold {fold[1] + 1} of {len(study.plan.fold_names)}"
+    method = replace(method, runtime=replace(method.runtime, title=title))
+    fitted = fitter(method, *study.frames(*study.roles(fold)))
     if study.plan is None or fold is None:
         return fitted
     cv, test = (
-        fitted.answers(study.frame.subset(rows), study.classes)
+        fitted.answers(study.frame.subset(rows), study.classes, method.compute)
         for rows in (study.plan.scored(fold), study.plan.test)
     )
-    return _Scored(cv, test, fitted.choice)
+    return _Scored(cv, test, fitted.choice, fitted.model.training)
+
+
+def _layers(matrix: Matrix, model: str) -> tuple[int, int]:
+    windows, cycles, _ = matrix.recipe.shape
+    if (
+        model == "resnet18"
+        and windows * cycles > 1
+        and matrix.rows.width != matrix.recipe.grid.count
+    ):
+        raise MsError("resnet18 needs the whole tensor", "leave out the steps that drop columns")
+    return (windows, cycles) if model == "resnet18" else (1, 1)
 
 
 def _fits_in_memory(count: int, width: int) -> int:
     """Return how many fits may run at once, where the system tells its memory."""
-    if not hasattr(os, "sysconf"):
-        return os.cpu_count() or 1
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if not (memory := memory_bytes()):
+        return usable_cores()
     if 8 * count * width > memory:
         raise MsError(
             f"{count:,} rows of {width:,} features do not fit in memory",

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mstools.core.compute import Compute
 from mstools.core.errors import MsError
 from mstools.models import MODELS
 from mstools.models.answers import check_probe, probabilities
@@ -34,7 +35,7 @@ def test_the_saved_model_gives_what_its_library_gives(name, classes, features, w
     weight = f"class_weight={'balanced' if weighted else 'none'}"
     write_bundle(tmp_path / "m.h5", trained(data.matrix(), name, weight, *params_of(name), seed=7))
     bundle = read_bundle(tmp_path / "m.h5")
-    check_probe(bundle)
+    check_probe(bundle, Compute())
     expected = library_probabilities(name, data.x, data.labels, new, weighted, seed=7)
     np.testing.assert_allclose(answers(bundle, new), expected, rtol=0, atol=tolerance_of(name))
 
@@ -93,4 +94,6 @@ def test_a_changed_model_fails_its_self_check(name, change):
     key = next(key for key in ("support", "weights", "value") if key in state)
     changed = change(state[key])
     with pytest.raises(MsError, match="self-check"):
-        check_probe(replace(bundle, model=replace(bundle.model, state=state | {key: changed})))
+        check_probe(
+            replace(bundle, model=replace(bundle.model, state=state | {key: changed})), Compute()
+        )

@@ -85,7 +85,9 @@ def test_sharing_gives_what_refitting_gives(name):
             with pytest.raises(MsError, match="more neighbours"):
                 fit(method, training)
         else:
-            expected = fit(method, training).answers(scored, tuner.classes).argmax(axis=1)
+            expected = (
+                fit(method, training).answers(scored, tuner.classes, method.compute).argmax(axis=1)
+            )
             np.testing.assert_array_equal(shared[number], expected)
     assert sum(not isinstance(calls, MsError) for calls in shared.values()) > 8
 
@@ -131,7 +133,7 @@ def test_validation_groups_take_the_place_of_inner_folds():
     for trial in bundle.tuning.trials:
         method = replace(work.method, params=work.method.params | trial.settings)
         answers = fit(method, work.frames(*work.roles(None))[0]).answers(
-            work.frame.subset(held), ["a", "b"]
+            work.frame.subset(held), ["a", "b"], method.compute
         )
         right = answers.argmax(axis=1) == (data.labels[held] == "b")
         assert trial.scores["accuracy"] == pytest.approx(right.mean())

@@ -78,7 +78,7 @@ def _score(job: tuple[Study, Tuner], cells: list[Cell]) -> list[Array]:
             tuner.space.applied(method, choice.settings), *study.frames(*study.roles(fold))
         )
         scored = study.frame.subset(study.plan.scored(fold))
-        calls = fitted.answers(scored, tuner.classes).argmax(axis=1)
+        calls = fitted.answers(scored, tuner.classes, study.method.compute).argmax(axis=1)
         labels = scored.labels.coded_by(tuner.classes)
         own = scores_of(labels, calls, tuner.classes, tuner.search.positive)
         scores.append(np.array(list(own.values()), float))

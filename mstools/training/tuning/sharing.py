@@ -12,10 +12,10 @@ from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.held import Held, loaded
 from mstools.core.recipe import Step
-from mstools.models import model_named
+from mstools.models import NETWORKS, model_named
 from mstools.steps.chain import apply_steps, fit_steps
 from mstools.steps.selection import best
-from mstools.training.fits import Method, features_of, posed
+from mstools.training.fits import Method, features_of, fit, posed
 
 Item = TypeVar("Item")
 Candidate = tuple[int, Method]
@@ -34,7 +34,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[I
 def parts(candidates: list[Candidate], count: int) -> list[list[Candidate]]:
     """Cut candidates into at most so many tasks, never through those that one sweep fits."""
     groups = [[candidate] for candidate in candidates]
-    if model_named(candidates[0][1].model).sweep:
+    if (name := candidates[0][1].model) not in NETWORKS and model_named(name).sweep:
         groups = grouped(candidates, lambda each: [*map(str, each[1].steps), _rows_from(each)])
     return [[*chain(*groups[start::count])] for start in range(min(count, len(groups)))]
 
@@ -50,6 +50,9 @@ def outcomes(
     candidates: list[Candidate], training: Frame, scored: Frame, classes: list[str]
 ) -> Iterator[Outcome]:
     """Yield what `fit` and its answers would give for each candidate, in any order."""
+    if candidates[0][1].model in NETWORKS:
+        yield from ((n, _alone(method, training, scored, classes)) for n, method in candidates)
+        return
     for family in grouped(candidates, _first_step):
         try:
             if not family[0][1].steps:
@@ -61,6 +64,14 @@ def outcomes(
                 yield from outcomes(rest, _after(step, training), _after(step, scored), classes)
         except MsError as error:
             yield from ((number, error) for number, _ in family)
+
+
+def _alone(method: Method, training: Frame, scored: Frame, classes: list[str]) -> Array | MsError:
+    try:
+        calls: Array = fit(method, training).answers(scored, classes, method.compute).argmax(axis=1)
+    except MsError as error:
+        return error
+    return calls
 
 
 def _first_step(candidate: Candidate) -> object:

@@ -11,7 +11,7 @@ from mstools.core.errors import MsError, UsageError, listing
 from mstools.core.matrix import Matrix
 from mstools.core.recipe import Params, Step
 from mstools.core.record import record
-from mstools.models import model_named
+from mstools.models import NETWORKS, configurable
 from mstools.models.interface import Setting
 from mstools.steps import kind_of
 from mstools.training.fits import Method
@@ -31,6 +31,7 @@ DEFAULTS = {
     "knn": ["K=1:20", "weights=uniform,distance"],
     "hknn": ["K=1:20:log", "ridge=0.001:10:log"],
     "alhk": ["K=1:20:log", "T=0:12", "ridge=0.001:10:log"],
+    **{name: ["learning_rate=0.0001,0.001"] for name in NETWORKS},
 }
 _MERGING = ("merge", "width")
 
@@ -85,7 +86,7 @@ def space_of(typed: list[str], matrix: Matrix, model: str) -> Space:
         elif key == "top" or "." in key:
             key, parse = _step_setting(key, matrix, space)
         else:
-            key, setting = model_named(model).setting(given)
+            key, setting = configurable(model).setting(given)
             parse = partial(_count_or_share if key == "components" else Setting.parse, setting, key)
         if key in space.axes or set(_MERGING) <= {key, *space.axes}:
             raise UsageError(f"--search {given} varies something a second time", "give it once")
@@ -136,7 +137,11 @@ def _step_setting(key: str, matrix: Matrix, space: Space) -> tuple[str, Callable
 def _first_bin(matrix: Matrix) -> int:
     recipe = replace(matrix.recipe, steps=matrix.recipe.steps[: matrix.restart().step])
     columns = recipe.columns()
-    if recipe.grid.kind == "features" or columns[0] < 0 or (np.diff(columns) != 1).any():
+    if (
+        recipe.grid.kind in ("features", "tensor")
+        or columns[0] < 0
+        or (np.diff(columns) != 1).any()
+    ):
         raise MsError(
             "its columns are not neighbouring bins, so they cannot be merged",
             "tune the width on binned spectra, without --shrink, --peaks or a list of positions",

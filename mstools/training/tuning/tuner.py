@@ -15,7 +15,7 @@ from mstools.core.record import record
 from mstools.core.search import Search, Tuning
 from mstools.core.table import numbers, text
 from mstools.splitting.groups import joined_by_copies
-from mstools.training.fits import Fit, Method, fit
+from mstools.training.fits import Fit, Method, Runtime, fit
 from mstools.training.train import Study, carry_out, study_of
 from mstools.training.tuning.space import Space, space_of
 from mstools.training.tuning.strategies import STRATEGIES
@@ -49,10 +49,16 @@ class Tuner:
 
 
 def set_up(
-    matrix: Matrix, model: str, params: Params, seed: int, workers: Workers, search: Search
+    matrix: Matrix,
+    model: str,
+    params: Params,
+    seed: int,
+    workers: Workers,
+    search: Search,
+    runtime: Runtime | None = None,
 ) -> tuple[Study, Tuner]:
     space, classes = space_of(search.space, matrix, model), matrix.labels.present()
-    study = study_of(matrix, model, params, seed, workers)
+    study = study_of(matrix, model, params, seed, workers, runtime)
     if search.positive is None and len(classes) == 2:
         search = replace(search, positive=classes[1])
     if search.positive not in (None, *classes):

@@ -1,0 +1,26 @@
+"""What a command may compute on."""
+
+import os
+import sys
+
+from mstools.core.record import record
+
+
+@record
+class Compute:
+    """For a network. The classical models have no use for it."""
+
+    device: str = "auto"
+    precision: str | None = None  # as it was trained
+    threads: int | None = None  # all usable cores
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def memory_bytes() -> int | None:
+    """Return the machine's memory, where the system tells it."""
+    if not hasattr(os, "sysconf"):
+        return None
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

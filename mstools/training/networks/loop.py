@@ -1,0 +1,155 @@
+"""Trains a network on batches. A step's random numbers follow from the seed and its number."""
+
+import logging
+import math
+from dataclasses import asdict
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError
+from mstools.core.recipe import Params, State
+from mstools.models.networks.devices import mixed_precision
+from mstools.models.networks.layers import Classifier
+from mstools.models.networks.running import as_input
+from mstools.training.fits import Method
+from mstools.training.networks.examples import Examples, batches_of, class_weights
+from mstools.training.networks.optimizers import Optimizer
+from mstools.training.networks.schedule import Schedule
+
+log = logging.getLogger(__name__)
+_NORM_ROWS = 128
+_GENTLER = "lower --param learning_rate, or normalise the spectra with ms-norm"
+
+
+class Loop:
+    def __init__(
+        self,
+        network: Classifier,
+        method: Method,
+        rows: tuple[Examples, Examples | None],
+        gain: float,
+        device: torch.device,
+    ) -> None:
+        self.network, self.gain, self.device = network, gain, device
+        self.params, self.seed, self.runtime = method.params, method.seed, method.runtime
+        self.training, self.validation = rows
+        self.classes = int(self.training.labels.max()) + 1
+        self.optimizer = Optimizer(network, self.params)
+        self.schedule = Schedule(self.params["learning_rate"])
+        self.best: State = {}
+        self.norms = [each for each in network.modules() if isinstance(each, nn.BatchNorm2d)]
+
+    def run(self, digest: str) -> None:
+        checkpoints, title = self.runtime.checkpoints, self.runtime.title
+        if checkpoints and (saved := checkpoints.load(digest)):
+            self._restore(*saved)
+            log.warning(f"{title}: going on after epoch {len(self.schedule.epochs)}")
+        schedule, batches = self.schedule, self._batches(len(self.schedule.epochs))
+        steps = range(
+            schedule.step, 0 if schedule.finished else self.params["epochs"] * len(batches)
+        )
+        for step in self.runtime.progress(steps, len(steps), title):
+            self._learn(batches[step % len(batches)])
+            if schedule.step % len(batches) == 0:
+                self._end_epoch(batches)
+                batches = self._batches(len(schedule.epochs))
+            if checkpoints and (checkpoints.due or schedule.finished):
+                checkpoints.save(self._arrays(), asdict(schedule))
+            if schedule.finished:
+                break
+        if not schedule.kept_epoch:
+            raise MsError("training diverged: its loss was enormous", _GENTLER)
+
+    def _batches(self, epoch: int) -> list[Array]:
+        random, labels = np.random.default_rng([self.seed, epoch]), self.training.labels
+        rows = random.permutation(len(labels))
+        if self.params["sampling"] == "weighted":
+            shares = class_weights(labels, self.classes)[labels] / len(labels)
+            rows = random.choice(len(labels), len(labels), p=shares)
+        return batches_of(rows, self.params["batch_size"])
+
+    def _learn(self, rows: Array) -> None:
+        schedule = self.schedule
+        torch.manual_seed(
+            int(np.random.SeedSequence([self.seed, schedule.step]).generate_state(1)[0])
+        )
+        # Weighted sampling has balanced the classes already.
+        sums = self._sums(self.training, rows, self.params["sampling"] == "shuffled")
+        (sums[0] / sums[2].detach()).backward()  # type: ignore[no-untyped-call]
+        self.optimizer.step(schedule.learning_rate, schedule.step + 1)
+        schedule.sums = np.add(schedule.sums, self._finite(sums)).tolist()
+        schedule.step += 1
+
+    def _sums(self, examples: Examples, rows: Array, may_weigh: bool = True) -> Tensor:
+        """Return the weighted sums of a batch's losses, right answers and rows."""
+        labels, weights = examples.labels[rows], np.ones(self.classes)
+        if may_weigh and self.params["class_weight"] == "balanced":
+            weights = class_weights(examples.labels, self.classes)
+        with mixed_precision(self.device, self.params["precision"]):
+            scores = self.network(as_input(examples.values(rows), self.gain, self.device))
+        y = torch.tensor(labels, dtype=torch.int64, device=self.device)
+        losses = cross_entropy(scores.float(), y, reduction="none")
+        each = torch.stack([losses, scores.argmax(1) == y, torch.ones_like(losses)])
+        return each @ torch.tensor(weights[labels], dtype=torch.float32, device=self.device)
+
+    def _finite(self, sums: Tensor) -> list[float]:
+        if not all(map(math.isfinite, values := sums.tolist())):
+            epoch = len(self.schedule.epochs) + 1
+            raise MsError(f"training diverged: the loss became NaN in epoch {epoch}", _GENTLER)
+        return values
+
+    @torch.no_grad()
+    def _end_epoch(self, batches: list[Array]) -> None:
+        schedule, validation = self.schedule, self.validation
+        scores = _scores("training", schedule.sums)
+        schedule.sums = [0.0, 0.0, 0.0]
+        self.network.eval()
+        if validation or len(schedule.epochs) + 1 == self.params["epochs"]:
+            self._renew_statistics(batches[: -(-_NORM_ROWS // len(batches[0]))])
+        if validation:
+            batches = batches_of(np.arange(len(validation)), self.params["batch_size"])
+            sums = torch.stack([self._sums(validation, rows) for rows in batches]).sum(0)
+            scores |= _scores("validation", self._finite(sums))
+        self.network.train()
+        if schedule.judge(scores, self.params, self.classes):
+            self._keep_weights()
+        figures = ", ".join(f"{key} {value:.3g}" for key, value in scores.items())
+        log.info(f"{self.runtime.title}, epoch {len(schedule.epochs)}: {figures.replace('_', ' ')}")
+
+    def _renew_statistics(self, batches: list[Array]) -> None:
+        """Those that ran along lag behind the weights, and were taken with dropout on."""
+        for count, rows in enumerate(batches if self.norms else (), 1):
+            for norm in self.norms:
+                norm.train().momentum = 1 / count
+            self._sums(self.training, rows)
+        self.network.eval()
+
+    def _keep_weights(self) -> None:
+        for key, values in self.network.state_dict().items():
+            if key in self.best:
+                torch.from_numpy(self.best[key]).copy_(values)
+            else:
+                self.best[key] = values.to("cpu", copy=True).numpy()
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return self.network.state_dict(prefix="now.") | self.optimizer.moments()
+
+    def _arrays(self) -> State:
+        unfinished = {} if self.schedule.finished else self._tensors()
+        arrays = {key: values.cpu().numpy() for key, values in unfinished.items()}
+        return arrays | {f"best.{key}": values for key, values in self.best.items()}
+
+    def _restore(self, arrays: State, notes: Params) -> None:
+        self.schedule = Schedule(**notes)
+        self.best = {key[5:]: values for key, values in arrays.items() if key.startswith("best.")}
+        for key, values in {} if self.schedule.finished else self._tensors().items():
+            values.copy_(torch.from_numpy(arrays[key]))
+
+
+def _scores(name: str, sums: list[float]) -> Params:
+    loss, right, rows = sums
+    return {f"{name}_loss": loss / rows, f"{name}_accuracy": right / rows}
