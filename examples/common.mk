@@ -15,11 +15,13 @@ endif
 POSITIVE =
 export POSITIVE
 EVAL = ms-eval $(if $(POSITIVE),--positive "$$POSITIVE")
+# After an interruption, make goes on where a network stopped.
+NETWORK = ms-train $(TRAIN) --checkpoint $@.progress
 
 # Everything is made again after a change to the sheet or to a variable.
 $(OUT)/settings: FORCE
 	@mkdir -p $(OUT)
-	@{ cksum "$$SAMPLES"; echo '$(BIN) $(SPLIT) $(TUNE) $(BANDS) $(MODEL) $(ALIGN)' "$$POSITIVE"; } > $@.new
+	@{ cksum "$$SAMPLES"; echo '$(BIN) $(SPLIT) $(TUNE) $(BANDS) $(MODEL) $(ALIGN) $(TRAIN) $(SCANS) $(DIA)' "$$POSITIVE"; } > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(OUT)/binned.h5: $(OUT)/settings
