@@ -34,8 +34,11 @@ def finish_file(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> Fi
     whole, binning, entry = _merged(outcomes), job.recipe.binning, items[0].entry
     polarities, pieces = whole.kinds.polarities(binning), whole.pieces
     if binning.by_run:
-        if whole.independent and whole.scanned > 1 and (binning.trim or binning.trim_below):
-            raise MsError("its rows are samples, not a run with ends", "leave out trimming")
+        no_run = whole.independent or any("x" in piece.columns for piece in pieces)
+        if no_run and whole.scanned > 1 and (binning.trim or binning.trim_below):
+            raise MsError(
+                "its rows are pixels or samples, not a run with ends", "leave out trimming"
+            )
         pieces = finished_run(job, pieces)
     keys = entry.keys if entry and not whole.lone else ()
     averaged = binning.per != "spectrum" and not whole.lone

@@ -17,17 +17,21 @@ _NOT_DIA = "--dia needs data-independent runs that share one set of windows"
 
 def windows_in(batches: Iterable[Spectra]) -> Array:
     """Return the centres of the isolation windows, in ascending order, from a run's first cycle."""
-    centres: list[float] = []
+    met: list[float] = []
     for spectra in batches:
-        for centre in _precursors(spectra.scans[spectra.chosen].columns).tolist():
-            if centres and min(abs(centre - known) for known in centres) <= SAME_WINDOW:
-                return np.sort(centres)
-            if len(centres) == MAX_WINDOWS:
-                raise MsError(f"its first {MAX_WINDOWS:,} precursors all differ", _NOT_DIA)
-            centres.append(centre)
-    if not centres:
+        if len(spectra.chosen):
+            met += _precursors(spectra.scans[spectra.chosen].columns).tolist()
+        if len(met) > 2 * MAX_WINDOWS:
+            break
+    if not met:
         raise MsError("it has no MS2 scans", _NOT_DIA)
-    return np.sort(centres)
+    centres = np.array(met[: 2 * MAX_WINDOWS])
+    count = int(np.append(abs(centres[1:] - centres[0]) <= SAME_WINDOW, True).argmax()) + 1
+    again = centres[count : 2 * count]
+    if len(again) < count or (abs(again - centres[:count]) > SAME_WINDOW).any():
+        raise MsError("its precursors do not come round in cycles", _NOT_DIA)
+    windows = np.sort(centres[:count])
+    return windows[np.diff(windows, prepend=-1) > SAME_WINDOW]
 
 
 def tensor_grid(bins: Grid, windows: Array, cycles: int) -> Grid:

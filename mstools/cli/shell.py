@@ -51,7 +51,8 @@ class Run:
         return Workers(self.jobs or cores, progress)
 
     def say(self, message: object) -> None:
-        click.echo(f"{self.name}: {printable(str(message))}", err=True)
+        # A progress bar stands in for sys.stderr, to keep messages above itself.
+        print(f"{self.name}: {printable(str(message))}", file=sys.stderr, flush=True)
 
     def check_output(self, inputs: Iterable[Any], binary: bool = False) -> None:
         from mstools.store.pipes import check_target

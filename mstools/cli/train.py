@@ -1,5 +1,6 @@
 """ms-train"""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -105,6 +106,8 @@ def command(
     check_resampling(params)
     if checkpoint and model not in NETWORKS:
         raise click.UsageError(f"--checkpoint is for networks, not {model}")
+    if checkpoint and Path(checkpoint).resolve() == Path(run.output).resolve():
+        raise click.UsageError("--checkpoint and -o need names of their own")
     run.check_output([source], binary=True)
     # In a pipe this is done while the commands before are still at work.
     import_libraries(model, params)

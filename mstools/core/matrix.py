@@ -5,7 +5,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.frame import Frame
 from mstools.core.plan import Plan
-from mstools.core.recipe import Recipe
+from mstools.core.recipe import Recipe, names_in
 from mstools.core.record import record
 from mstools.core.roles import is_control
 from mstools.core.rows import Rows
@@ -51,6 +51,9 @@ class Matrix:
     def fitted_on(self) -> Array:
         """Mark the rows that shaped steps which can no longer be refitted."""
         marked: Array = numbers(self.obs, "fitted_on") == 1
+        if step := self.recipe.embedding:
+            # Groups may have been named since the rows were embedded.
+            marked |= text(self.obs, "group").coded_by(names_in(step.state["groups"])) >= 0
         return marked
 
 

@@ -25,10 +25,14 @@ Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 _job: tuple[Callable[[Any, Any], Any], Any]
 
 
+def unseen_progress(results: Iterable[Any], total: int, title: str) -> Iterable[Any]:
+    return results
+
+
 @record
 class Workers:
     jobs: int = 1
-    progress: Progress = lambda results, total, title: results
+    progress: Progress = unseen_progress
     meanwhile: Callable[[], object] = lambda: None  # what to do while the first tasks run
 
     def map(

@@ -1,5 +1,6 @@
 """Everything that was done to the raw spectra, as data."""
 
+import json
 from dataclasses import field, replace
 from typing import Any
 
@@ -12,6 +13,15 @@ from mstools.core.spectra import Wanted
 
 State = dict[str, Array]
 Params = dict[str, Any]
+
+
+def names_as_array(names: list[str]) -> Array:
+    """A state holds only numbers."""
+    return np.frombuffer(json.dumps(names).encode(), np.uint8)
+
+
+def names_in(array: Array) -> list[str]:
+    return list(json.loads(array.tobytes()))
 
 
 @record
@@ -73,6 +83,11 @@ class Recipe:
     @property
     def gaps(self) -> bool:
         return self.grid.kind == "features"
+
+    @property
+    def embedding(self) -> Step | None:
+        """Return the step that marks a network's embeddings."""
+        return next((step for step in self.steps if step.name == "embed"), None)
 
     @property
     def shape(self) -> tuple[int, int, int]:

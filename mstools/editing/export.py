@@ -20,6 +20,8 @@ def exported(matrix: Matrix, fitted: bool) -> Matrix:
             "a score on those rows or their groups will be too high"
         )
         return shrunk(matrix) if kept else matrix
+    if matrix.recipe.embedding:
+        raise MsError("embeddings are shaped by labels", "give --fitted if they will not be scored")
     if frozen:
         raise MsError(
             f"its values were shaped by '{frozen[0]}', and --shrink dropped those from before",

@@ -91,6 +91,8 @@ def _check_steps(matrix: Matrix, other: Matrix, name: str) -> None:
         if not one or not another:
             where = f"here, but not in {name}" if one else f"in {name}, but not here"
             problem = f"the step '{one or another}' was shrunk {where}"
+        elif one.name == "embed" and not fitted_alike(one, another):
+            raise MsError(f"only it or {name} has --unrelated-groups", "embed both alike")
         elif not fitted_alike(one, another):
             problem = f"its step '{one}' was fitted on other rows than in {name}, and shrunk"
         else:

@@ -39,7 +39,9 @@ def revised(matrix: Matrix, obs: Table, staying: Array) -> Matrix:
         # Learned steps also read roles, batches and the run order.
         return extended(replace(matrix, obs=obs)) if matrix.kept else replace(matrix, obs=obs)
     # These rows are the only record of what was seen, here and in any bundle made from here.
-    if lost := int((matrix.fitted_on() & ~staying).sum()):
+    # An embedding has its own record.
+    lost = int((matrix.fitted_on() & ~staying).sum())
+    if lost and frozen_steps(matrix) != [matrix.recipe.embedding]:
         raise MsError(
             f"the steps that --shrink froze saw {counted(lost, 'row')} to be dropped, "
             "and the file must remember them",

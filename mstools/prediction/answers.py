@@ -25,7 +25,7 @@ from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, join, length, take, text
 from mstools.evaluation.predictions import answer_columns
 from mstools.models.answers import probabilities
-from mstools.prediction.recipes import starting_point
+from mstools.prediction.recipes import EMBED_FIRST, starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
 from mstools.prediction.seen import grouped_as_in_training, seen
 from mstools.prediction.tables import STATUSES, blanked
@@ -57,6 +57,8 @@ class Predictor:
                 "this model treats batches or replicates together, so they must be one input",
                 "join the matrices with ms-cat, or run ms-predict on each",
             )
+        if inputs and self.bundle.recipe.embedding:
+            raise MsError("the model takes embeddings", EMBED_FIRST, inputs[0].name)
         for name in matrices:
             with seekable(name) as path, open_matrix(path) as matrix:
                 answers = self.of_matrix(matrix)
@@ -69,6 +71,8 @@ class Predictor:
         recipe = self.bundle.recipe
         rows, start = starting_point(matrix, recipe, self.bundle.tuning is not None)
         obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
+        if recipe.embedding:
+            obs = obs | {"fitted_on": replace(matrix, obs=obs).fitted_on()}
         if start == 0 and matrix.recipe.grid.count != recipe.grid.count:
             # A training spectrum binned over a wider range is still a training spectrum.
             digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]

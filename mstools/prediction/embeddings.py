@@ -14,8 +14,8 @@ from mstools.core.blocks import Block, Dense
 from mstools.core.bundle import Fitted
 from mstools.core.errors import MsError, counted
 from mstools.core.grid import Grid
-from mstools.core.matrix import Matrix
-from mstools.core.recipe import Binning, Recipe, Step
+from mstools.core.matrix import Matrix, named_groups
+from mstools.core.recipe import Binning, Recipe, Step, names_as_array
 from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Table, join, length, take, text
@@ -55,15 +55,18 @@ class Embedder(Predictor):
             return (each.load().block for each in self.spooled)
 
         rows = Rows(length(obs), self.spooled[0].width, blocks).subset(fine)
-        recipe = _recipe(self.bundle.model, rows.width)
+        trained = take(self.bundle.validation.obs, self.bundle.validation.trained_on)
+        groups = text(trained, "group")[named_groups(trained)].present()
+        recipe = _recipe(self.bundle.model, rows.width, [] if self.unrelated_groups else groups)
         return Matrix(rows, take(obs, fine), recipe.positions(), recipe)
 
 
-def _recipe(model: Fitted, width: int) -> Recipe:
+def _recipe(model: Fitted, width: int, groups: list[str]) -> Recipe:
     checksum = 0
     for values in model.state.values():
         checksum = zlib.crc32(values.tobytes(), checksum)
     names = [f"embedding{number + 1}" for number in range(width)]
     grid = Grid("features", count=width, points=np.arange(float(width)), names=names)
-    step = Step("embed", {"model": model.name, "weights": f"{checksum:08x}"})
+    params = {"model": model.name, "weights": f"{checksum:08x}"}
+    step = Step("embed", params, {"groups": names_as_array(groups)})
     return Recipe(Binning(), grid, (step,))

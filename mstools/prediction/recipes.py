@@ -10,17 +10,21 @@ from mstools.core.rows import Rows
 from mstools.steps import kind_of
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
 
+EMBED_FIRST = "first run ms-predict --embed with the network that it was trained on"
+
 
 def starting_point(matrix: Matrix, recipe: Recipe, tuned: bool) -> tuple[Rows, int]:
     """Return the matrix's rows as the bundle's recipe has them before some step, and that step."""
     own, kept = matrix.recipe, matrix.restart()
+    if recipe.embedding and not (own.embedding and own.embedding.same_as(recipe.embedding)):
+        raise MsError("it does not hold the embeddings that the model takes", EMBED_FIRST)
     if difference := binning_difference(own.binning, recipe.binning, but=("range",)):
         raise _refusal("{} is {}, and the model's is {}".format(*difference))
     # Tuning may have changed any step that is redone anyway.
     for number, step in enumerate(own.steps[: kept.step] if tuned else own.steps):
         if number >= len(recipe.steps) or not step.same_as(recipe.steps[number]):
             raise _refusal(f"its step {number + 1} is '{step}', unlike the model's")
-        learned = number < kept.step and kind_of(step.name).fit
+        learned = number < kept.step and kind_of(step.name).fit and step is not own.embedding
         if learned and not fitted_alike(step, recipe.steps[number]):
             raise _refusal(f"its step '{step}' was fitted on other rows, and shrunk")
     return _on_grid(kept.rows, own, recipe, kept.step), kept.step

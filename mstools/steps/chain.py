@@ -146,6 +146,11 @@ def check_unseen(matrix: Matrix) -> None:
         return
     scored = plan.test | (plan.folds >= 0).any(axis=0)
     if (matrix.fitted_on() & ~plan.apart_from(scored)).any():
+        if matrix.recipe.embedding:
+            raise MsError(
+                "the network that made these embeddings learned from groups to be scored",
+                "score only the others, as with ms-split --test-where fitted_on=0",
+            )
         raise MsError(
             "its features were chosen on the rows to be scored, and --shrink dropped the data "
             "needed to choose them again",

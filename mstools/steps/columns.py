@@ -1,10 +1,7 @@
 """The row columns that a step's option names."""
 
-import json
 
-import numpy as np
 
-from mstools.core.arrays import Array
 from mstools.core.errors import MsError, listing
 from mstools.core.table import Table, Text, text
 
@@ -25,12 +22,3 @@ def column_named(table: Table, name: str) -> str:
 def cells_of(table: Table, name: str) -> Text:
     """New rows may lack the column, which is then empty."""
     return text(table, spelled_as_in(table, name))
-
-
-def names_as_array(names: list[str]) -> Array:
-    """A state holds only numbers."""
-    return np.frombuffer(json.dumps(names).encode(), np.uint8)
-
-
-def names_in(array: Array) -> list[str]:
-    return list(json.loads(array.tobytes()))

@@ -11,7 +11,7 @@ from mstools.core.compute import Compute
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.held import Held
-from mstools.core.parallel import Progress, Workers
+from mstools.core.parallel import Progress, unseen_progress
 from mstools.core.recipe import Params, Step
 from mstools.core.record import record
 from mstools.core.rows import Rows
@@ -32,7 +32,7 @@ class Runtime:
 
     device: str = "auto"
     checkpoints: Checkpoints | None = None
-    progress: Progress = Workers.progress
+    progress: Progress = unseen_progress
     title: str = "training"
 
 

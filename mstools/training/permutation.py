@@ -128,6 +128,9 @@ def permutation_test(
     workers: Workers,
 ) -> Iterator[Score]:
     """`decide` may change the calls, as a threshold does."""
+    if bundle.model.training:
+        # A network has threads or a GPU of its own, and neither survives a fork.
+        workers = replace(workers, jobs=1)
     matrix = _as_trained(bundle, matrix, workers)
     test = _Test(bundle, matrix, Shuffler.of(plan_of(bundle), matrix.labels), decide, seed)
     ways = test.shuffler.arrangements()
@@ -187,5 +190,10 @@ def _as_trained(bundle: Bundle, matrix: Matrix, workers: Workers) -> Matrix:
     again, known = retrain(bundle, matrix, workers).validation, bundle.validation
     for found, wanted in ((again.cv, known.cv), (again.test, known.test)):
         if not np.allclose(found, wanted, rtol=0, atol=1e-4, equal_nan=True):
+            if bundle.model.training:
+                raise MsError(
+                    "training on it gives other predictions than the bundle's",
+                    f"{_REMEDY}, on the machine that ran it; or train it again here",
+                )
             raise refusal("training on it gives other predictions, so its steps differ")
     return matrix

@@ -84,6 +84,9 @@ def test_runs_that_make_no_tensor_are_named(sh):
     assert "give --dia 7 or less" in sh.fails(f"{line} 8 a.mzML")
     assert "needs the fragments' --range" in sh.fails("ms-bin --dia 2 a.mzML", 2)
     assert sh.run(f"{line} 2 --keep-going bare.mzML a.mzML").returncode == 3
+    write_mzml(sh.folder / "dda.mzML", dia_run(1, windows=[500, 610, 500, 720, 333])[0])
+    assert "do not come round" in sh.fails(f"{line} 2 dda.mzML")
+    assert sh.run(f"{line} 2 --keep-going dda.mzML a.mzML").returncode == 3
     assert "a tensor" in sh.fails("ms-norm --savgol 3,1 m.h5")
     assert "w412.5_c1_mz103.5" in sh("ms-export m.h5").stdout
     sh("ms-bin --range 100:104 --dia 3 other.mzML -o other.h5")

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,11 +56,40 @@ def test_an_embedding_remembers_what_its_network_saw(lab):
     new = lab.matrix("ms-predict --embed model.h5 new.csv | tee new.h5")
     assert (new.x.shape, any(new.obs["fitted_on"])) == ((36, 128), False)
     assert "to be scored" in lab.fails("ms-split -q seen.h5 | ms-train")
+    lab("ms-split --test-where fitted_on=0 seen.h5 | ms-train | ms-eval")
+    lab("ms-label --keep fitted_on=0 seen.h5 | ms-split --folds 2 | ms-train | ms-eval")
     assert "--fitted" in lab.fails("ms-export seen.h5")
     lab("ms-split --folds 3 new.h5 | ms-train -o second.h5")
     assert overall(lab.table("ms-eval second.h5"), "n")["value"] == "36"
     assert sum(row["seen"] != "no" for row in lab.table("ms-predict second.h5 seen.h5")) == 48
+    assert "ms-predict --embed" in lab.fails("ms-predict second.h5 new.csv")
     assert "is for networks" in lab.fails("ms-predict --embed second.h5 new.h5", 2)
+
+
+def test_groups_named_after_embedding_are_remembered_too(lab):
+    again = peaky(20, 8)
+    again = replace(again, x=again.x * np.linspace(1, 1.1, 96), columns={"patient": again.groups})
+    replace(again, groups=np.full(60, "")).write(lab.folder / "again.csv")
+    lab("ms-predict --embed model.h5 again.csv -o again.h5")
+    for grouped in (
+        "ms-split --group patient again.h5",
+        "ms-label --group patient again.h5 | ms-split",
+    ):
+        assert "to be scored" in lab.fails(f"{grouped} -q | ms-train")
+
+
+def test_a_permutation_test(lab):
+    scores = lab.table("ms-eval -q -j 2 model.h5 --data old.h5 --permutations 2")
+    assert float(overall(scores, "permutation_p")["value"]) > 0.33
+
+
+def test_a_bundle_predicts_on_a_processor_without_bfloat16(lab):
+    lab(f"ms-train -q {options('lstm')} --epochs 1 --precision bfloat16 old.h5 -o lstm.h5")
+    here, there = (
+        probabilities_in(lab.table(f"{limit} ms-predict lstm.h5 new.csv"))
+        for limit in ("", "ONEDNN_MAX_CPU_ISA=AVX2")
+    )
+    np.testing.assert_allclose(here, there, atol=0.02)
 
 
 def test_without_pytorch(lab):

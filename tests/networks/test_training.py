@@ -97,7 +97,7 @@ def test_the_rate_falls_as_in_pytorch():
     theirs = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=2, eps=0)
     ours = Schedule(1e-3)
     for loss in np.random.default_rng(0).normal(np.linspace(1, 0.7, 40), 0.05):
-        ours.judge({"training_loss": 1, "validation_loss": loss}, params, 2)
+        ours.judge({"training_loss": 1, "validation_loss": loss}, params, 2, loss)
         theirs.step(loss)
         assert ours.learning_rate == pytest.approx(optimizer.param_groups[0]["lr"], rel=1e-9)
     assert ours.learning_rate < 1e-4
@@ -171,6 +171,8 @@ def test_a_checkpoint_serves_no_other_rows(tmp_path):
         ("resnet50", 2, {}, "2 groups are too few.*validation=0"),
         ("mspectraai", 8, {"learning_rate": 1e12}, "diverged"),
         ("mspectraai", 40, {"learning_rate": 1e3, "epochs": 1}, "diverged"),
+        ("mspectraai", 8, {"learning_rate": 1e4, "epochs": 3, "validation": 0.2}, "diverged"),
+        ("lstm", 8, {"learning_rate": 1e9, "epochs": 1, "validation": 0}, "diverged"),
         ("lstm", 8, {"hidden": 100_000}, "takes about [0-9,]+ GB"),
         ("transformer", 8, {"heads": 5}, "does not divide"),
         ("lstm", 8, {"batch_size": 1}, "2 or more"),
@@ -196,3 +198,9 @@ def test_steps_are_those_of_pytorchs_optimisers(name):
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
         plain.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("rate", [1e-9, 0.01])
+def test_a_network_that_learned_nothing_is_named(caplog, rate):
+    trained(peaky(20, 8).matrix(), "mspectraai", learning_rate=rate)
+    assert ("little better than guessing" in caplog.text) == (rate < 0.01)

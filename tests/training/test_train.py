@@ -49,3 +49,14 @@ def test_a_class_that_a_fold_never_saw_gets_probability_zero():
 def test_hopeless_studies_are_refused(change, message):
     with pytest.raises(MsError, match=message):
         trained(replace(study(), **change).matrix())
+
+
+def test_workers_can_be_spawned_as_on_windows(sh):
+    study().write(sh.folder / "study.csv")
+    sh("ms-bin study.csv | ms-select --top 5 | ms-split --folds 2 -o study.h5")
+    spawning = (
+        "import multiprocessing as m; c = m.get_context('spawn'); m.get_context = lambda _: c"
+    )
+    train = f'python -c "{spawning}; from mstools.cli.train import command; command()"'
+    spawned = sh(f"{train} -j 2 study.h5 | ms-eval").stdout
+    assert spawned == sh("ms-train study.h5 | ms-eval").stdout

@@ -48,14 +48,14 @@ def _keep_freed_memory() -> None:
 
 
 def precision_on(device: torch.device, asked: str) -> str:
-    """bfloat16 pays only where the hardware has instructions for it."""
-    if asked != "auto":
-        return asked
-    if device.type == "cuda":
-        native = torch.cuda.get_device_capability(device) >= (8, 0)
+    """Without the hardware's own instructions, bfloat16 is slow, and some layers lack it."""
+    if device.type == "cpu":
+        native = (
+            torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        )
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if native else "float32"
+        native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    return "bfloat16" if native and asked != "float32" else "float32"
 
 
 def mixed_precision(device: torch.device, asked: str) -> AbstractContextManager[object]:

@@ -1,5 +1,7 @@
 """An LSTM and a transformer, whose steps are a spectrum's segments or MSMCE's channels."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -27,7 +29,9 @@ class LastStep(nn.Module):
         self.lstm = nn.LSTM(features, hidden, layers, batch_first=True, dropout=dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        states: Tensor = self.lstm(x)[0]
+        # CUDA would take float16 here, whatever was asked, and small gradients would vanish.
+        with torch.autocast("cuda", enabled=False) if x.is_cuda else nullcontext():
+            states: Tensor = self.lstm(x.float() if x.is_cuda else x)[0]
         return states[:, -1]
 
 

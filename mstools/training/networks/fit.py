@@ -58,6 +58,7 @@ def fit_network(method: Method, training: Frame, validation: Frame | None) -> Fi
         loop.run(_digest(method, layout, rows, held))
     if not all(np.isfinite(values).all() for values in loop.best.values()):
         raise MsError("training diverged: a weight became NaN", "lower --param learning_rate")
+    _report_guessing(loop, method)
     state = loop.best | {"gain": np.array([gain]), "shape": np.array(layout.shape)}
     account = {
         "device": device.type,
@@ -71,6 +72,17 @@ def fit_network(method: Method, training: Frame, validation: Frame | None) -> Fi
     columns = np.arange(rows.width)
     fitted = Fitted(method.model, method.params, method.seed, classes, columns, state, account)
     return Fit(steps, fitted, made_up_features(sample, method.seed))
+
+
+def _report_guessing(loop: Loop, method: Method) -> None:
+    shares = np.bincount(loop.training.labels) / len(loop.training)
+    evened = method.params["class_weight"] == "balanced" or method.params["sampling"] == "weighted"
+    guessing = np.log(len(shares)) if evened else -shares @ np.log(shares)
+    if min(epoch["training_loss"] for epoch in loop.schedule.epochs) > 0.95 * guessing:
+        log.warning(
+            f"{method.runtime.title}: the network fits even its training rows little better than "
+            "guessing; try more --epochs or patience, or ms-norm --standardize"
+        )
 
 
 def _set_aside(frame: Frame, classes: list[str], method: Method) -> tuple[Frame, Frame]:

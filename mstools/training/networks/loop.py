@@ -108,14 +108,18 @@ class Loop:
         scores = _scores("training", schedule.sums)
         schedule.sums = [0.0, 0.0, 0.0]
         self.network.eval()
+        loss = 0.0
         if validation or len(schedule.epochs) + 1 == self.params["epochs"]:
-            self._renew_statistics(batches[: -(-_NORM_ROWS // len(batches[0]))])
-        if validation:
-            batches = batches_of(np.arange(len(validation)), self.params["batch_size"])
-            sums = torch.stack([self._sums(validation, rows) for rows in batches]).sum(0)
-            scores |= _scores("validation", self._finite(sums))
+            self._renew_statistics(batches := batches[: -(-_NORM_ROWS // len(batches[0]))])
+            # With no validation rows, one training batch shows whether the last step diverged.
+            examples, batches = validation or self.training, batches[:1]
+            if validation:
+                batches = batches_of(np.arange(len(validation)), self.params["batch_size"])
+            sums = [self._sums(examples, rows) for rows in batches]
+            after = _scores("validation", self._finite(torch.stack(sums).sum(0)))
+            scores, loss = scores | (after if validation else {}), after["validation_loss"]
         self.network.train()
-        if schedule.judge(scores, self.params, self.classes):
+        if schedule.judge(scores, self.params, self.classes, loss):
             self._keep_weights()
         figures = ", ".join(f"{key} {value:.3g}" for key, value in scores.items())
         log.info(f"{self.runtime.title}, epoch {len(schedule.epochs)}: {figures.replace('_', ' ')}")

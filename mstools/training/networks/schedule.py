@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mstools.core.recipe import Params
 
-# An epoch whose training loss is this many times that of guessing is never kept.
+# An epoch with a loss that is this many times that of guessing is never kept.
 _DIVERGED = 100
 _LEAST_GAIN = 1e-4
 
@@ -23,12 +23,12 @@ class Schedule:
     stalled: int = 0
     finished: bool = False
 
-    def judge(self, scores: Params, params: Params, classes: int) -> bool:
-        """Record an epoch, and say whether its weights are to be kept."""
+    def judge(self, scores: Params, params: Params, classes: int, loss: float) -> bool:
+        """Record an epoch, and say whether to keep its weights, which have this `loss`."""
         self.epochs.append(scores | {"learning_rate": self.learning_rate})
         count, validated = len(self.epochs), "validation_loss" in scores
         self.finished = count == params["epochs"]
-        best = scores["training_loss"] < _DIVERGED * math.log(classes)
+        best = max(scores["training_loss"], loss) < _DIVERGED * math.log(classes)
         best &= validated or self.finished
         if best and self.kept_epoch:
             best = _merit(scores, params) > _merit(self.epochs[self.kept_epoch - 1], params)

@@ -44,7 +44,7 @@ class Tuner:
     def __call__(self, method: Method, training: Frame, validation: Frame | None) -> Fit:
         trials = self.searched(method, training, validation)
         choice = trials.best()
-        fitted = fit(self.space.applied(method, choice.settings), training)
+        fitted = fit(self.space.applied(method, choice.settings), training, validation)
         return replace(fitted, trials=tuple(trials.tried.values()), choice=choice)
 
 
