@@ -1,7 +1,5 @@
 """The row columns that a step's option names."""
 
-
-
 from mstools.core.errors import MsError, listing
 from mstools.core.table import Table, Text, text
 
