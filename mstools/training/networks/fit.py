@@ -81,7 +81,7 @@ def _report_guessing(loop: Loop, method: Method) -> None:
     if min(epoch["training_loss"] for epoch in loop.schedule.epochs) > 0.95 * guessing:
         log.warning(
             f"{method.runtime.title}: the network fits even its training rows little better than "
-            "guessing; try more --epochs or patience, or ms-norm --standardize"
+            "guessing; train it for longer, or use --model logistic"
         )
 
 
