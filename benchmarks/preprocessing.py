@@ -4,7 +4,6 @@ MALDIquant reads and writes bare float32 and uses every core. Needs Rscript with
 """
 
 import argparse
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +12,7 @@ import h5py
 import numpy as np
 from measure import median_seconds
 
+from mstools.core.compute import usable_cores
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
 from mstools.core.recipe import Binning, Recipe
@@ -64,7 +64,7 @@ def timed(size, folder, runs):
     mz.tofile(folder / "axis")
     x.tofile(folder / "spectra")
     write_matrix_of(folder / "in.h5", mz, x)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    cores = usable_cores()
     files = [folder / name for name in ("axis", "spectra", "theirs")]
     commands = {
         "ours": ["ms-norm", "-q", *STEPS, folder / "in.h5", "-o", folder / "ours.h5"],

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.binning.accumulate import Binned, Total
-from mstools.binning.digests import row_digests
 from mstools.binning.spool import spool
 from mstools.binning.tasks import TOTAL, Job, Piece, text_columns, windows_of
 from mstools.binning.tensors import slots_of
@@ -27,7 +26,7 @@ def finished_run(job: Job, scans: list[Piece]) -> list[Piece]:
     if binning.dia:
         return [_tensor(job, pieces, take(obs, kept))]
     if binning.per == "spectrum":
-        return [Piece(spool(job.folder, rows), _described(rows, own)) for rows, own in pieces]
+        return [Piece(spool(job.folder, rows), _without_total(own)) for rows, own in pieces]
     return [sums for rows, own in pieces for sums in _sums(job, rows, own)]
 
 
@@ -60,9 +59,8 @@ def _only(scans: list[Piece], kept: Array) -> Iterator[tuple[Binned, Table]]:
             yield replace(rows, block=rows.block.rows(own)), take(piece.columns, own)
 
 
-def _described(rows: Binned, columns: Table) -> Table:
-    columns = {name: cells for name, cells in columns.items() if name != TOTAL}
-    return columns | {"digest": row_digests(rows)}
+def _without_total(columns: Table) -> Table:
+    return {name: cells for name, cells in columns.items() if name != TOTAL}
 
 
 def _sums(job: Job, rows: Binned, columns: Table) -> Iterator[Piece]:
@@ -80,7 +78,7 @@ def _tensor(job: Job, pieces: Iterator[tuple[Binned, Table]], obs: Table) -> Pie
     slots, start = slots_of(obs, grid.windows, cycles), 0
     sums = np.zeros((len(grid.windows) * cycles, job.recipe.shape[2]))
     for rows, _ in pieces:
-        block = rows.block.sparse().placed(rows.first - grid.first, sums.shape[1]).sparse()
+        block = rows.block.sparse().placed(rows.first - grid.first, sums.shape[1])
         places = block.per_value(slots[start : start + len(block)] * sums.shape[1]) + block.indices
         np.add.at(sums.reshape(-1), places, block.values.astype(np.float64))
         start += len(block)

@@ -42,16 +42,21 @@ class Size(Positive):
         return number
 
 
+def _pair(value: str, form: str) -> tuple[float, float]:
+    try:
+        first, second = map(float, value.split(":"))
+    except ValueError:
+        raise click.BadParameter(f"'{value}' is not {form}") from None
+    return first, second
+
+
 class Range(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "range"
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[float, float]:
-        try:
-            low, high = map(float, value.split(":"))
-        except ValueError:
-            self.fail(f"'{value}' is not LO:HI, such as 100:1600", param, ctx)
+        low, high = _pair(value, "LO:HI, such as 100:1600")
         if not -math.inf < low < high < math.inf:
             self.fail(f"in '{value}', LO must be below HI and both finite", param, ctx)
         return low, high
@@ -63,10 +68,7 @@ class Shares(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[float, float]:
-        try:
-            start, end = map(float, value.split(":"))
-        except ValueError:
-            self.fail(f"'{value}' is not START:END, such as 0.14:0.4", param, ctx)
+        start, end = _pair(value, "START:END, such as 0.14:0.4")
         if not (start >= 0 and end >= 0 and start + end < 1):
             self.fail(f"in '{value}', the shares must add up to less than 1", param, ctx)
         return start, end

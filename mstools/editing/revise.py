@@ -11,7 +11,7 @@ from mstools.core.errors import MsError, counted
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Step
 from mstools.core.table import Column, Table, Text, distinct, numbers, text
-from mstools.splitting.groups import joined_by_copies
+from mstools.splitting.groups import units_of
 from mstools.steps import kind_of
 from mstools.steps.chain import extended
 
@@ -27,7 +27,7 @@ def seen_by_group(obs: Table) -> Table:
     """Mark the whole group of each `fitted_on` row, so that regrouping frees none of them."""
     if "fitted_on" not in obs:
         return obs
-    units = joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
+    units = units_of(obs)
     return obs | {"fitted_on": np.isin(units, units[numbers(obs, "fitted_on") == 1])}
 
 

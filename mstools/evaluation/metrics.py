@@ -33,13 +33,6 @@ def observed(rows: Predictions, positive: int | None) -> dict[str, float]:
     return {name: float(values[0]) for (code, name), values in figures.items() if code == ALL}
 
 
-def from_confusions(counts: Array, positive: int | None) -> dict[str, Array]:
-    """Return the figures of calls alone, for each matrix of true class x called class."""
-    right = np.diagonal(counts, axis1=1, axis2=2)
-    overall, each = _of_calls(counts.sum(axis=2), counts.sum(axis=1), right)
-    return overall | _of_positive(each, positive)
-
-
 def _of_positive(each: dict[str, Array], positive: int | None) -> dict[str, Array]:
     names = () if positive is None else (name for name in each if name in OF_POSITIVE)
     return {name: each[name][:, positive] for name in names}

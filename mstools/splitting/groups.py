@@ -6,7 +6,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.record import record
-from mstools.core.table import distinct
+from mstools.core.table import Table, distinct, numbers, text
 
 
 def joined_by_copies(groups: Array, digests: Array) -> Array:
@@ -21,6 +21,10 @@ def joined_by_copies(groups: Array, digests: Array) -> Array:
 
     links = coo_array((np.ones(len(left)), (left, right)), shape=(units.max() + 1,) * 2)
     return distinct(csgraph.connected_components(links, directed=False)[1][units])[0]
+
+
+def units_of(obs: Table) -> Array:
+    return joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
 
 
 @record

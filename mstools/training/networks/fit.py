@@ -14,13 +14,12 @@ from mstools.core.compute import memory_bytes
 from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.frame import Frame
 from mstools.core.recipe import Step
-from mstools.core.table import numbers, text
 from mstools.models.answers import made_up_features
 from mstools.models.networks.costs import costs_of
 from mstools.models.networks.devices import device_of, memory_errors, precision_on
 from mstools.models.networks.layers import Layout
 from mstools.models.networks.running import built
-from mstools.splitting.groups import Strata, joined_by_copies
+from mstools.splitting.groups import Strata, units_of
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import apply_steps, fit_steps, learning_from
 from mstools.store.scratch import temporary, writing
@@ -87,7 +86,7 @@ def _report_guessing(loop: Loop, method: Method) -> None:
 
 def _set_aside(frame: Frame, classes: list[str], method: Method) -> tuple[Frame, Frame]:
     """Hold out whole groups, by which to stop."""
-    units = joined_by_copies(text(frame.obs, "group").codes, numbers(frame.obs, "digest"))
+    units = units_of(frame.obs)
     labels, random = frame.labels.coded_by(classes), np.random.default_rng(method.seed)
     held = Strata.of(units, labels).held_out(method.params["validation"], random)[units]
     if len(set(labels[held].tolist())) < 2 or len(set(labels[~held].tolist())) < len(classes):
@@ -101,10 +100,11 @@ def _set_aside(frame: Frame, classes: list[str], method: Method) -> tuple[Frame,
 
 def _examples(path: Path, steps: list[Step], frame: Frame, classes: list[str]) -> Examples:
     """Leave out the rows of a class that only validation groups have."""
-    if not (known := frame.labels.coded_by(classes) >= 0).any():
+    labels = frame.labels.coded_by(classes)
+    if not (known := labels >= 0).any():
         raise MsError("no validation row is of a class that is trained on", "split it again")
     features = features_of(apply_steps(steps, frame)).subset(known)
-    return Examples(path, features, frame.labels.coded_by(classes)[known])
+    return Examples(path, features, labels[known])
 
 
 def _check_memory(name: str, layout: Layout, batch_size: int, device: torch.device) -> None:

@@ -105,27 +105,31 @@ class Loop:
     @torch.no_grad()
     def _end_epoch(self, batches: list[Array]) -> None:
         schedule, validation = self.schedule, self.validation
-        scores = _scores("training", schedule.sums)
+        scores, loss = _scores("training", schedule.sums), 0.0
         schedule.sums = [0.0, 0.0, 0.0]
-        self.network.eval()
-        loss = 0.0
-        if validation or len(schedule.epochs) + 1 == self.params["epochs"]:
-            self._renew_statistics(batches := batches[: -(-_NORM_ROWS // len(batches[0]))])
-            # With no validation rows, one training batch shows whether the last step diverged.
-            examples, batches = validation or self.training, batches[:1]
-            if validation:
-                batches = batches_of(np.arange(len(validation)), self.params["batch_size"])
-            sums = [self._sums(examples, rows) for rows in batches]
-            after = _scores("validation", self._finite(torch.stack(sums).sum(0)))
-            scores, loss = scores | (after if validation else {}), after["validation_loss"]
+        if validation:
+            self._renew_statistics(batches)
+            held = batches_of(np.arange(len(validation)), self.params["batch_size"])
+            scores |= _scores("validation", self._totals(validation, held))
+            loss = scores["validation_loss"]
+        elif len(schedule.epochs) + 1 == self.params["epochs"]:
+            self._renew_statistics(batches)
+            # One training batch shows whether the last step diverged.
+            losses, _, rows = self._totals(self.training, batches[:1])
+            loss = losses / rows
         self.network.train()
         if schedule.judge(scores, self.params, self.classes, loss):
             self._keep_weights()
         figures = ", ".join(f"{key} {value:.3g}" for key, value in scores.items())
         log.info(f"{self.runtime.title}, epoch {len(schedule.epochs)}: {figures.replace('_', ' ')}")
 
+    def _totals(self, examples: Examples, batches: list[Array]) -> list[float]:
+        return self._finite(torch.stack([self._sums(examples, rows) for rows in batches]).sum(0))
+
     def _renew_statistics(self, batches: list[Array]) -> None:
         """Those that ran along lag behind the weights, and were taken with dropout on."""
+        self.network.eval()
+        batches = batches[: -(-_NORM_ROWS // len(batches[0]))]
         for count, rows in enumerate(batches if self.norms else (), 1):
             for norm in self.norms:
                 norm.train().momentum = 1 / count

@@ -1,4 +1,4 @@
-"""PyTorch's optimisers, called as functions: their classes take a second to import a compiler."""
+"""PyTorch's optimisers, called as functions: their state is then a flat list of tensors to save."""
 
 from typing import cast
 

@@ -13,8 +13,7 @@ from mstools.core.parallel import Workers
 from mstools.core.recipe import Params
 from mstools.core.record import record
 from mstools.core.search import Search, Tuning
-from mstools.core.table import numbers, text
-from mstools.splitting.groups import joined_by_copies
+from mstools.splitting.groups import units_of
 from mstools.training.fits import Fit, Method, Runtime, fit
 from mstools.training.train import Study, carry_out, study_of
 from mstools.training.tuning.space import Space, space_of
@@ -65,12 +64,7 @@ def set_up(
         raise MsError(
             f"there is no class '{search.positive}'", f"give --positive one of {listing(classes)}"
         )
-    obs = matrix.obs
-    units = (
-        matrix.plan.units
-        if matrix.plan
-        else joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
-    )
+    units = matrix.plan.units if matrix.plan else units_of(matrix.obs)
     frame = replace(study.frame, obs=study.frame.obs | {UNIT: units})
     return replace(study, frame=frame), Tuner(space, search, classes)
 
