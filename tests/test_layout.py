@@ -13,7 +13,7 @@ LAYERS = [
     {"reports"},
     {"training", "prediction", "editing", "simulation"},
     {"evaluation"},
-    {"models"},
+    {"models", "imaging"},
     {"steps", "binning", "splitting"},
     {"store", "readers"},
     {"core"},

@@ -68,6 +68,9 @@ def annotated(
         obs = _overlaid(obs, take(entries[0].table, rows))
     obs = with_roles(obs)
     groups = text(obs, "group")
+    for name in ("patient", "slide") if "x" in obs and "y" in obs else ():
+        if found := [key for key in obs if key.lower() == name]:
+            groups = groups.or_else(text(obs, found[0]))
     if groups.filled.all():
         return obs | {"group": groups}
     # The files in a folder that one line lists are one sample.

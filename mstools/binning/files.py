@@ -50,6 +50,8 @@ def finish_file(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> Fi
             raise MsError(problem, "use --per spectrum")
         pieces = _means(job, pieces)
     obs = join([piece.columns for piece in pieces]) if pieces else {}
+    if isinstance(obs.get("z"), np.ndarray):
+        obs = _checked_pixels(obs, bool(whole.lone) or len(polarities) > 1 or binning.ms_level > 1)
     blocks, lines = [piece.rows for piece in pieces], np.zeros(length(obs), np.int32)
     if entry and keys and not averaged:
         lines = picked(entry, obs)
@@ -65,6 +67,20 @@ def finish_file(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> Fi
     warnings = sorted(whole.warnings) + whole.kinds.warnings(binning, keys == ("spectrum",))
     names, weak = [item.name for item in items], sum(map(length, whole.weak))
     return FileRows(names, blocks, obs, polarities, weak, whole.kinds.not_ms, warnings)
+
+
+def _checked_pixels(obs: Table, may_repeat: bool) -> Table:
+    """Refuse an imzML file with two spectra for one pixel, and keep z only for a stack."""
+    x, y, z = (numbers(obs, name) for name in "xyz")
+    order = np.lexsort((x, y, z))
+    twice = ~(np.diff(x[order]) | np.diff(y[order]) | np.diff(z[order])).astype(bool)
+    if twice.any() and not may_repeat:
+        row = order[twice.argmax()]
+        raise MsError(
+            f"it has duplicate coordinates: several spectra lie at x={x[row]}, y={y[row]}",
+            "export each region or section to a file of its own",
+        )
+    return obs if np.ptp(z) else {name: cells for name, cells in obs.items() if name != "z"}
 
 
 def _merged(outcomes: list[Outcome]) -> Outcome:

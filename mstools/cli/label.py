@@ -1,8 +1,12 @@
 """ms-label"""
 
+from typing import Any
+
 import click
 
+from mstools.cli.imaging import files_meant, placement_of, placement_options, tissue_rule
 from mstools.cli.shell import Command, Run, input_argument
+from mstools.cli.types import Positive
 
 
 class EditsInOrder(Command):
@@ -46,23 +50,71 @@ class EditsInOrder(Command):
     help="Keep only the rows that meet it, as in site=A,B or 'rt>=60'.",
 )
 @click.option("--drop", multiple=True, metavar="CONDITION", help="Drop the rows that meet it.")
+@click.option(
+    "--regions",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Label pixels by GeoJSON polygons, a PNG or TIFF label image, or a table of x, y and "
+    "label. {slide} stands for each slide's name.",
+)
+@click.option(
+    "--mask",
+    multiple=True,
+    metavar="PICTURE",
+    type=click.Path(readable=False),
+    help="Drop the pixels where this is black.",
+)
+@placement_options
+@click.option("--clip", is_flag=True, help="Pass over the regions that lie off the slide.")
+@click.option(
+    "--tissue",
+    multiple=True,
+    metavar="TIC",
+    help="Drop the pixels below this TIC or, with 'auto', below each slide's own threshold.",
+)
+@click.option(
+    "--segment",
+    multiple=True,
+    type=click.IntRange(2, 60),
+    metavar="K",
+    help="Cluster the pixels by spatial k-means, into a column 'segment' of 1 to K.",
+)
+@click.option(
+    "--smooth",
+    type=Positive(below=50, or_zero=True),
+    metavar="PIXELS",
+    help="How far neighbours count in --segment (default: 1).",
+)
 def command(
     run: Run,
     source: str,
     samples: str | None,
     on: str | None,
     only_listed: bool,
-    options: list[tuple[str, str]],
+    options: list[tuple[str, Any]],
+    smooth: float | None,
+    **placing: Any,
 ) -> None:
-    """Attach a sample sheet, change labels and groups, or filter rows."""
+    """Attach a sample sheet or annotations, change labels and groups, or filter rows."""
     if not samples and (on or only_listed):
         raise click.UsageError("--on and --only-listed need --samples")
     if not samples and not options:
-        raise click.UsageError("name a change, such as --samples, --rename or --keep")
+        raise click.UsageError("name a change, such as --samples, --regions, --rename or --keep")
+    pictures = [value for name, value in options if name in ("regions", "mask")]
+    if not pictures and (stray := [name for name, value in placing.items() if value]):
+        raise click.UsageError(f"--{stray[0]} needs --regions or --mask")
+    if smooth is not None and "segment" not in dict(options):
+        raise click.UsageError("--smooth needs --segment")
+    options = [(name, tissue_rule(own) if name == "tissue" else own) for name, own in options]
 
     from mstools.cli.filters import rewrite
     from mstools.editing.label import edited, edits_of
+    from mstools.editing.pixels import PixelEdits
+    from mstools.imaging.regions import Regions
 
-    edits, keys = edits_of(options), [key.strip() for key in on.split(",")] if on else []
-    run.check_output([samples] if samples else [])
+    regions = Regions(placement_of(placing), **placing)
+    edits = edits_of(options, PixelEdits(regions, 1 if smooth is None else smooth, run.seed))
+    keys = [key.strip() for key in on.split(",")] if on else []
+    run.check_output(files_meant(samples, *pictures, regions.placement.landmarks))
     rewrite(run, source, lambda matrix: edited(matrix, edits, samples, keys, only_listed))

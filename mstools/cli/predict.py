@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mstools.cli.imaging import tissue_rule
 from mstools.cli.shell import (
     PARTLY_FAILED,
     STDIO,
@@ -13,7 +14,8 @@ from mstools.cli.shell import (
     device_option,
     label_from_option,
 )
-from mstools.core.errors import MsError
+from mstools.cli.types import Positive
+from mstools.core.errors import MsError, about, listing
 
 if TYPE_CHECKING:
     from mstools.core.table import Table
@@ -46,6 +48,17 @@ if TYPE_CHECKING:
 @click.option(
     "--embed", is_flag=True, help="Write a network's embeddings as a matrix, not answers."
 )
+@click.option(
+    "--tissue",
+    metavar="TIC",
+    help="Reject the pixels below this TIC or, with 'auto', below each slide's own threshold.",
+)
+@click.option(
+    "--smooth",
+    type=Positive(below=50),
+    metavar="PIXELS",
+    help="Average each pixel's probabilities with its neighbours', by a Gaussian this wide.",
+)
 @device_option
 @click.option(
     "--precision",
@@ -62,6 +75,8 @@ def command(
     per: str,
     unrelated_groups: bool,
     embed: bool,
+    tissue: str | None,
+    smooth: float | None,
     device: str,
     precision: str | None,
 ) -> int:
@@ -71,28 +86,41 @@ def command(
         raise click.UsageError("the model comes from standard input, so name the files to classify")
     if embed and per != "spectrum":
         raise click.UsageError("--per pools answers, and --embed gives none")
+    if embed and (tissue or smooth):
+        raise click.UsageError("--tissue and --smooth change answers, and --embed gives none")
+    rule = tissue_rule(tissue) if tissue else None
 
     from itertools import chain
 
     from mstools.cli.tables import write_table
     from mstools.core.compute import Compute
+    from mstools.core.table import join
     from mstools.models import NETWORKS
     from mstools.prediction.answers import Predictor
+    from mstools.prediction.maps import with_smoothing, without_background
     from mstools.prediction.sources import load_bundle, sorted_out
     from mstools.prediction.tables import arranged
     from mstools.readers.inputs import files_behind
+    from mstools.store.pipes import input_name
 
     bundle = load_bundle(model, compute := Compute(device, precision, run.jobs))
     if embed and bundle.model.name not in NETWORKS:
         raise click.UsageError(f"--embed is for networks, not {bundle.model.name}")
+    if not (embed or bundle.model.classes):
+        raise MsError("it is only pretrained", "give it to ms-train --init, or give --embed", model)
     axis_file = axis_file or bundle.recipe.binning.axis_file
     matrices, inputs = sorted_out(paths, samples, label_from, axis_file)
     run.check_output(chain([model], matrices, files_behind(inputs, samples, axis_file)), embed)
-    predictor = Predictor(bundle, unrelated_groups, axis_file, compute)
+    predictor = Predictor(bundle, unrelated_groups, axis_file, compute, bool(rule))
     if embed:
         return _embed(run, predictor, matrices, inputs)
     tables, code = _gathered(run, predictor, matrices, inputs)
-    write_table(run, arranged(tables, per, bundle.model.classes))
+    table, classes = join(tables), bundle.model.classes
+    if "prediction" in table:
+        with about(listing(map(input_name, paths or [samples or ""]), 1)):
+            table = without_background(table, rule) if rule else table
+            table = with_smoothing(table, smooth, classes) if smooth else table
+    write_table(run, arranged(table, per, classes))
     return code
 
 

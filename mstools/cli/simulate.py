@@ -1,5 +1,6 @@
 """ms-simulate"""
 
+import re
 from typing import Any
 
 import click
@@ -13,13 +14,22 @@ def _count(name: str, default: int, least: int, most: int, what: str) -> click.O
     return click.Option([name], type=kind, default=default, metavar="N", help=text)
 
 
+def _size(context: object, option: object, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"([0-9]{1,4})x([0-9]{1,4})", value.lower())
+    if not found or not all(4 <= int(side) <= 2000 for side in found.groups()):
+        raise click.BadParameter("give a width and a height from 4 to 2000, such as 60x40")
+    return int(found[1]), int(found[2])
+
+
 @click.command(
     "ms-simulate",
     cls=Command,
     output=("FOLDER", "Write the study to FOLDER. Required."),
     params=[
         _count("--classes", 2, 2, 100, "Number of classes"),
-        _count("--groups", 40, 2, 100_000, "Number of patients, over all classes"),
+        _count("--groups", 40, 1, 100_000, "Number of patients, over all classes"),
         _count("--replicates", 3, 1, 100, "Files per patient"),
         _count("--scans", 5, 1, 100_000, "Scans per file"),
         _count("--markers", 10, 0, 300, "Peaks that differ by class; 0 makes the labels random"),
@@ -32,11 +42,17 @@ def _count(name: str, default: int, least: int, most: int, what: str) -> click.O
     metavar="D",
     help="How far a marker is raised, in standard deviations between patients (default: 2).",
 )
+@click.option(
+    "--image",
+    metavar="WxH",
+    callback=_size,
+    help="Write a slide of this size for each patient, as imzML with GeoJSON annotations.",
+)
 def command(run: Run, **design: Any) -> None:
-    """Write a simulated, labelled study as mzML files with a sample sheet."""
+    """Write a simulated, labelled study as mzML or imzML files with a sample sheet."""
     if run.output == STDIO:
         raise click.UsageError("give -o FOLDER")
-    if design["groups"] < design["classes"]:
+    if design["groups"] < design["classes"] and not design["image"]:
         raise click.UsageError("give at least as many --groups as --classes")
 
     from mstools.simulation.folder import write_study

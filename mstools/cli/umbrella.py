@@ -15,6 +15,7 @@ COMMANDS = (
     "tune",
     "predict",
     "eval",
+    "plot",
     "info",
     "label",
     "cat",

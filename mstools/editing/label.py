@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from mstools.core.matrix import Matrix
 from mstools.core.roles import is_control, with_roles
 from mstools.core.table import Table, Text, length, take, text
 from mstools.editing.conditions import Condition, values_meant
+from mstools.editing.pixels import PixelEdits
 from mstools.editing.revise import revised, seen_by_group
 from mstools.editing.sheets import attached
 from mstools.readers.columns import KNOWN, NUMERIC, RESERVED
@@ -21,25 +23,32 @@ from mstools.splitting.plans import regrouped
 from mstools.steps.columns import column_named, spelled_as_in
 
 log = logging.getLogger(__name__)
-# Gives new columns for the same rows, or marks the rows that stay.
-Edit = Callable[[Table], Table | Array]
+# Gives new columns for the same rows, or marks the rows that stay. Its matrix is as it was before
+# the first step that can be refitted.
+Edit = Callable[[Matrix], Table | Array]
 
 
-def edits_of(options: Sequence[tuple[str, str]]) -> list[Edit]:
+def edits_of(options: Sequence[tuple[str, Any]], pixels: PixelEdits) -> list[Edit]:
     """Turn (option, value) pairs into edits. Renames in a row act at once, so they can swap."""
     edits: list[Edit] = []
     for option, run in groupby(options, key=lambda pair: pair[0]):
         values = [value for _, value in run]
-        if any("\udc80" <= letter <= "\udcff" for letter in "".join(values)):
+        if option in ("regions", "mask", "tissue", "segment"):
+            edits += [partial(getattr(pixels, option), value) for value in values]
+        elif any("\udc80" <= letter <= "\udcff" for letter in "".join(values)):
             raise UsageError(f"the text after --{option} is not UTF-8", "use a UTF-8 locale")
-        if option == "rename":
-            edits.append(partial(_renamed, [_renaming(value) for value in values]))
+        elif option == "rename":
+            edits.append(_of_obs(partial(_renamed, [_renaming(value) for value in values])))
         else:
-            edits += [_edit(option, value) for value in values]
+            edits += [_of_obs(_edit(option, value)) for value in values]
     return edits
 
 
-def _edit(option: str, value: str) -> Edit:
+def _of_obs(edit: Callable[[Table], Table | Array]) -> Edit:
+    return lambda matrix: edit(matrix.obs)
+
+
+def _edit(option: str, value: str) -> Callable[[Table], Table | Array]:
     if option in ("keep", "drop"):
         condition = Condition.of(value)
         return lambda obs: condition.met(obs) == (option == "keep")
@@ -96,10 +105,13 @@ def edited(
     if sheet:
         obs, listed = attached(obs, sheet, on, matrix.recipe.binning.per != "spectrum")
         edits = [lambda _: listed, *edits] if only_listed else edits
+    start = matrix.restart()
+    recipe = replace(matrix.recipe, steps=matrix.recipe.steps[: start.step])
     for edit in edits:
         # Each grouping on the way is remembered, as it would be by one command per edit.
         obs = seen_by_group(with_roles(obs))
-        if isinstance(result := edit(obs), dict):
+        left = Matrix(start.rows.subset(staying.copy()), obs, recipe.positions(), recipe)
+        if isinstance(result := edit(left), dict):
             obs = result
         elif result.any():
             obs, staying[staying.copy()] = take(obs, result), result

@@ -24,7 +24,9 @@ from mstools.core.roles import is_control
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, join, length, take, text
 from mstools.evaluation.predictions import answer_columns
+from mstools.imaging.tissue import totals_of
 from mstools.models.answers import probabilities
+from mstools.prediction.maps import TOTAL
 from mstools.prediction.recipes import EMBED_FIRST, starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
 from mstools.prediction.seen import grouped_as_in_training, seen
@@ -44,6 +46,7 @@ class Predictor:
     unrelated_groups: bool = False
     axis_file: str | None = None
     compute: Compute = field(default_factory=Compute)
+    totals: bool = False  # add each row's TIC, by which to find the tissue
 
     @property
     def _joint(self) -> bool:
@@ -77,6 +80,10 @@ class Predictor:
             # A training spectrum binned over a wider range is still a training spectrum.
             digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]
             obs = obs | {"digest": np.concatenate(digests)}
+        if self.totals:
+            if start:
+                raise MsError("its TIC is lost", "give --tissue raw files, or a matrix from ms-bin")
+            obs = obs | {TOTAL: totals_of(rows)}
         frame = Frame(rows, obs, recipe.positions(start), new=True, lacking=lacking)
         frame, rejections = _through_steps(frame, recipe, start)
         answers = self.of_features(frame.rows)

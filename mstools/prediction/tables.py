@@ -3,7 +3,7 @@
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.table import Table, Text, distinct, join, numbers, text
+from mstools.core.table import Table, Text, distinct, numbers, text
 from mstools.evaluation.predictions import answer_columns, pooled
 from mstools.prediction.seen import SEEN
 
@@ -57,14 +57,13 @@ def _agreed(column: Text, pools: Array, count: int) -> Text:
     return Text(codes, column.names)
 
 
-def arranged(tables: list[Table], per: str, classes: list[str]) -> Table:
-    """Join the answers and put the columns in their documented order."""
-    table = join(tables)
+def arranged(table: Table, per: str, classes: list[str]) -> Table:
+    """Pool the answers and put the columns in their documented order."""
     if per != "spectrum":
         table = pool(table, per, classes)
     always = ["file", "spectrum", "group", "status", "reason", "prediction"]
     always += [f"p_{name}" for name in classes]
-    known = [name for name in ("label", "x", "y", "rt") if name in table]
+    known = [name for name in ("label", "x", "y", "z", "rt") if name in table]
     return {
         name: table[name] if name in table else text(table, name)
         for name in (*always, *known, "seen", *_carried(table))

@@ -18,6 +18,7 @@ from mstools.readers.psi_terms import PIXEL, Arrays
 from mstools.readers.streams import opened
 
 OFFSET, LENGTH, ENCODED_LENGTH = b"IMS:1000102", b"IMS:1000103", b"IMS:1000104"
+_DEPTH = b"IMS:1000052"
 _UUID_TERM = re.compile(rb"<cvParam\b[^<>]*IMS:1000080[^<>]*>")
 _UUID_BYTES = 16
 _SLACK_BYTES = 64  # for the header of a compressed array
@@ -134,6 +135,8 @@ def _spectra(chunk: Chunk, ibd: io.BufferedReader) -> Iterator[Spectra]:
         if not (abs(coordinates) < 2**31).all():
             raise DamagedError(f"a pixel has no position {name}")
         chunk.scans.columns[name] = coordinates.astype(np.int32)
+    depths = chunk.terms.numbers(_DEPTH, chunk.spectra)
+    chunk.scans.columns["z"] = np.where(abs(depths) < 2**31, depths, 1).astype(np.int32)
     size = ibd.seek(0, io.SEEK_END)
     mz, intensity = _external(chunk, chunk.mz, size), _external(chunk, chunk.intensity, size)
     if (mz.counts != intensity.counts).any():

@@ -10,6 +10,7 @@ from mstools.readers.streams import read_errors
 
 SEPARATORS = "\t,;|"
 TITLE_LINES = 50
+_LONG = 1000
 
 
 def find_header(lines: list[str], key: str) -> tuple[int, str] | None:
@@ -38,6 +39,8 @@ def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]
     if not (found := find_header(lines, key)):
         raise MsError(f"no column is named '{key}'", remedy)
     start, separator = found
+    if plain := _plain_columns(lines[start:], separator):
+        return plain, list(range(start + 2, len(lines) + 1))
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     rows, done = [], start
     try:
@@ -76,3 +79,18 @@ def read_records(path: Path, key: str, remedy: str) -> tuple[dict[str, list[str]
         if name:
             columns[name] = [cells[at] for _, cells in rows]
     return columns, [number for number, _ in rows]
+
+
+def _plain_columns(lines: list[str], separator: str) -> dict[str, list[str]] | None:
+    """Split a long table all at once, if nothing in it needs a closer look."""
+    count = lines[0].count(separator)
+    if len(lines) < _LONG or {line.count(separator) for line in lines} != {count}:
+        return None
+    content = "".join(lines).replace("\r\n", "\n").removesuffix("\n")
+    if any(odd in content for odd in ('"', "\n#", "\r", "\0", "\x1a", "\ufffd")):
+        return None
+    cells = content.replace("\n", separator).split(separator)
+    columns = ([*map(str.strip, cells[at :: count + 1])] for at in range(count + 1))
+    found = {column.pop(0): column for column in columns}
+    whole = len(found) > count and all(found) and all(next(iter(found.values())))
+    return found if whole else None

@@ -1,5 +1,6 @@
 """Writes a simulated study as a folder that appears whole or not at all."""
 
+import re
 from pathlib import Path
 
 from mstools.core.errors import MsError
@@ -8,6 +9,7 @@ from mstools.simulation.study import Design, Population, class_names
 from mstools.store.scratch import temporary, writing
 
 NOTICE = "This study is simulated. Nothing in it was measured."
+_OURS = re.compile(r"sim\d+-\d+(-\d+\.mzML|\.imzML|\.ibd|\.geojson)")
 
 
 def write_study(name: str, design: Design, command: str) -> None:
@@ -17,11 +19,12 @@ def write_study(name: str, design: Design, command: str) -> None:
     population, names = Population(design), class_names(design.classes)
     with writing(name), temporary(target.parent) as scratch:
         (folder := scratch / "study").mkdir()
-        sheet = ["file,label,group"]
-        for sample in population.samples():
-            file = f"{sample.group}-{sample.replicate}.mzML"
-            write_mzml(folder / file, sample)
-            sheet.append(f"{file},{sample.label},{sample.group}")
+        if design.image:
+            from mstools.simulation.slides import write_slides
+
+            sheet = write_slides(folder, population, design.image)
+        else:
+            sheet = _write_runs(folder, population)
         markers = zip(population.mz[population.markers], population.raised_in, strict=True)
         notice = [
             NOTICE,
@@ -37,14 +40,21 @@ def write_study(name: str, design: Design, command: str) -> None:
         folder.rename(target)
 
 
+def _write_runs(folder: Path, population: Population) -> list[str]:
+    sheet = ["file,label,group"]
+    for sample in population.samples():
+        file = f"{sample.group}-{sample.replicate}.mzML"
+        write_mzml(folder / file, sample)
+        sheet.append(f"{file},{sample.label},{sample.group}")
+    return sheet
+
+
 def _replaceable(folder: Path) -> bool:
     """Allow an empty folder, or one with only what an earlier run wrote."""
     if not folder.is_dir() or folder == Path.cwd():
         return False
     files = {path.name for path in folder.iterdir()}
-    others = (
-        files - {"samples.csv", "README.txt"} - {path.name for path in folder.glob("sim*-*-*.mzML")}
-    )
+    others = [name for name in files - {"samples.csv", "README.txt"} if not _OURS.fullmatch(name)]
     notice = folder / "README.txt"
     return not files or (
         not others and notice.is_file() and notice.read_bytes().startswith(NOTICE.encode())

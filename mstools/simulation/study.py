@@ -24,6 +24,7 @@ class Design:
     markers: int
     effect: float
     seed: int
+    image: tuple[int, int] | None = None  # a slide's width and height
 
 
 @record
@@ -52,6 +53,9 @@ class Population:
         self.markers = np.sort(random.permutation(PEAKS)[: design.markers])
         self.raised_in = np.arange(design.markers) % design.classes
 
+    def name_of(self, group: int) -> str:
+        return f"sim{self.design.seed}-{group + 1:03d}"
+
     def samples(self) -> Iterator[Sample]:
         design, names = self.design, class_names(self.design.classes)
         random = np.random.default_rng([1, design.seed])
@@ -66,5 +70,5 @@ class Population:
                 sample = patient + loading + random.normal(0, BETWEEN_REPLICATES, PEAKS)
                 heights = np.exp(sample + random.normal(0, BETWEEN_SCANS, shape))
                 mz = self.mz * (1 + random.normal(0, MASS_ERROR, shape))
-                name = f"sim{design.seed}-{group + 1:03d}"
+                name = self.name_of(group)
                 yield Sample(names[code], name, replicate, times, mz, heights.astype(np.float32))

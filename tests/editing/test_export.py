@@ -12,7 +12,7 @@ from mstools.core.errors import MsError
 from mstools.core.formulas import escaped, unescaped
 from mstools.core.grid import Grid
 from mstools.editing.delimited import lines
-from mstools.editing.imzml import write_imzml
+from mstools.store.imzml import write_imzml
 from tests.editing.matrices import matrix_of, parsed, save, values
 from tests.shell import MatrixFile
 from tests.studies import selected

@@ -27,7 +27,7 @@ def attach(matrix, lines, on="", only_listed=False, name="s.csv"):
 
 
 def change(matrix, *options):
-    return edited(matrix, edits_of([each.split(" ", 1) for each in options]), None, [], False)
+    return edited(matrix, edits_of([each.split(" ", 1) for each in options], None), None, [], False)
 
 
 def clinic():

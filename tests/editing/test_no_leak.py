@@ -89,7 +89,7 @@ def test_a_model_from_an_edited_matrix_knows_the_rows_that_chose_its_features(sh
 def test_a_seen_patients_unlabelled_row_is_not_freed_by_regrouping():
     described = {"label": [*"abab", "", ""], "group": [*"pqrs", "p", "t"], "truth": [*"ababab"]}
     matrix = shrunk(selected(matrix_of(values(6), **described), 2))
-    edits = edits_of([("group", "spectrum"), ("label", "truth")])
+    edits = edits_of([("group", "spectrum"), ("label", "truth")], None)
     matrix = edited(matrix, edits, None, [], False)
     assert matrix.fitted_on().tolist() == [True] * 5 + [False]
     with pytest.raises(MsError, match="--shrink"):

@@ -38,7 +38,7 @@ def table(x, **columns):
 
 
 def edit(made, *options):
-    return edited(made, edits_of(options), None, [], False)
+    return edited(made, edits_of(options, None), None, [], False)
 
 
 def answers(bundle, data):

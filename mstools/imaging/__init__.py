@@ -1,0 +1,1 @@
+"""Pixels on slides: their annotations, tissue, segments and neighbours."""

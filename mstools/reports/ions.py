@@ -1,0 +1,91 @@
+"""Ion images: the intensity at a few positions, over each slide."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mstools.binning.defaults import Request
+from mstools.binning.study import bin_study, spool_folder
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError
+from mstools.core.grid import Grid
+from mstools.core.matrix import Matrix
+from mstools.core.parallel import Workers
+from mstools.core.recipe import Binning
+from mstools.imaging.slides import slides_of
+from mstools.imaging.tissue import under_mask
+from mstools.readers.inputs import Input
+from mstools.reports.maps import View, picture_panel, pictures_of, slide_panel
+from mstools.reports.panels import Sheet, check_count, shades
+
+# A few hot pixels would leave all others dark.
+_BRIGHTEST = 99.5
+RAW_TOLERANCE = 0.25
+_BINS_PER_TOLERANCE = 25
+
+
+def of_files(
+    inputs: Sequence[Input],
+    ions: Sequence[float],
+    tolerance: float | None,
+    view: View,
+    workers: Workers,
+) -> Sheet:
+    """Bin finely, and only the range that the ions span."""
+    tolerance = tolerance or RAW_TOLERANCE
+    limits = min(ions) - 2 * tolerance, max(ions) + 2 * tolerance
+    request = Request(Binning(range=limits), Grid("width", tolerance / _BINS_PER_TOLERANCE))
+    with spool_folder() as folder:
+        matrix = bin_study(inputs, request, folder, workers, keep_going=False).matrix
+        return of_matrix(matrix, ions, tolerance, view)
+
+
+def of_matrix(matrix: Matrix, ions: Sequence[float], tolerance: float | None, view: View) -> Sheet:
+    """All slides share each ion's scale."""
+    slides = slides_of(matrix.obs, view.slide)
+    check_count(len(slides) * (len(ions) + bool(view.image)))
+    chosen = [_columns(matrix.positions, at, tolerance) for at in ions]
+    sums = np.zeros((len(ions), matrix.rows.count))
+    for span, block in matrix.rows.located():
+        for own, columns in zip(sums, chosen, strict=True):
+            own[span] = block.columns(columns).map(np.nan_to_num).reduce_rows(np.add)
+    shown = np.zeros(matrix.rows.count, bool)
+    shown[np.concatenate([slide.rows for slide in slides])] = True
+    if view.mask:
+        shown &= under_mask(matrix.obs, view.mask, view.placement, slides)
+    lows = sums[:, shown].min(axis=1).clip(max=0)
+    highs = np.percentile(sums[:, shown], _BRIGHTEST, axis=1)
+    highs = np.where(highs > lows, highs, np.maximum(sums[:, shown].max(axis=1), lows + 1e-30))
+    unit = "m/z {}" if matrix.recipe.binning.axis == "mz" else "{} cm⁻¹"
+    rows, pictures = [], pictures_of(view, slides)
+    for slide in slides:
+        row = []
+        for at, columns, own, low, high in zip(ions, chosen, sums, lows, highs, strict=True):
+            where = (
+                f"{at:.8g} ± {tolerance:g}" if tolerance else f"{matrix.positions[columns[0]]:.8g}"
+            )
+            title = f"{slide.name}: {unit.format(where)}" + f", up to {high:.3g}" * (len(ions) > 1)
+            colours = shades((own[slide.rows] - low) / (high - low)) * shown[slide.rows, None]
+            row.append(slide_panel(title, slide, colours, slide.corners))
+        if view.image:
+            row.append(picture_panel(pictures.get(slide.name), slide, slides, view, slide.corners))
+        rows.append(row)
+    if len(ions) > 1:
+        return Sheet(rows, scale=("share of each ion's range", 0, 1))
+    return Sheet(rows, scale=("intensity", lows[0], highs[0]))
+
+
+def _columns(positions: Array, at: float, tolerance: float | None) -> Array:
+    """Return the columns within the tolerance or, without one, the nearest."""
+    distances = np.nan_to_num(abs(positions - at), nan=np.inf)
+    nearest = int(distances.argmin())
+    if np.isinf(distances[nearest]):
+        raise MsError("its columns have no positions", "give the matrix from before PCA")
+    # Among picked peaks the nearest may be another ion altogether.
+    gaps = np.diff(np.unique(positions[np.isfinite(distances)]))
+    if distances[nearest] > (tolerance or (max(0.51 * gaps.min(), 0.5) if len(gaps) else 0.5)):
+        raise MsError(
+            f"it has no column at {at:g}; the nearest is {positions[nearest]:.8g}",
+            "give that, or a wider --tolerance",
+        )
+    return np.flatnonzero(distances <= tolerance) if tolerance else np.array([nearest])
