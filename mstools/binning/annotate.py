@@ -67,16 +67,22 @@ def annotated(
         rows = np.array([entry.rows for entry in entries])[files, lines]
         obs = _overlaid(obs, take(entries[0].table, rows))
     obs = with_roles(obs)
-    groups = text(obs, "group")
-    for name in ("patient", "slide") if "x" in obs and "y" in obs else ():
-        if found := [key for key in obs if key.lower() == name]:
-            groups = groups.or_else(text(obs, found[0]))
+    groups = text(obs, "group").or_else(pixel_groups(obs))
     if groups.filled.all():
         return obs | {"group": groups}
     # The files in a folder that one line lists are one sample.
     folders = (i.entry.name if i.entry and i.entry.path != i.path else "" for i in items)
     defaults = Text.of(folders)[files].or_else(default_groups(obs, independent))
     return obs | {"group": groups.or_else(defaults)}
+
+
+def pixel_groups(obs: Table) -> Text:
+    """Return the groups of pixels that were given none: the patient, or else the slide."""
+    groups = Text.repeat("", length(obs))
+    for name in ("patient", "slide") if "x" in obs and "y" in obs else ():
+        if found := [key for key in obs if key.lower() == name]:
+            groups = groups.or_else(text(obs, found[0]))
+    return groups
 
 
 def _overlaid(obs: Table, given: Table) -> Table:

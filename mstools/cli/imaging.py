@@ -54,6 +54,11 @@ def placement_options(function: Function) -> Function:
     return function
 
 
+clip_option = click.option(
+    "--clip", is_flag=True, help="Pass over the regions that lie off the slide."
+)
+
+
 def placement_of(options: dict[str, Any]) -> "Placement":
     """Take the options that place a slide out of a command's."""
     scale, offset, landmarks = (options.pop(name) for name in ("scale", "offset", "landmarks"))

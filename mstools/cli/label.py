@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from mstools.cli.imaging import files_meant, placement_of, placement_options, tissue_rule
+from mstools.cli.imaging import (
+    clip_option,
+    files_meant,
+    placement_of,
+    placement_options,
+    tissue_rule,
+)
 from mstools.cli.shell import Command, Run, input_argument
 from mstools.cli.types import Positive
 
@@ -66,7 +72,7 @@ class EditsInOrder(Command):
     help="Drop the pixels where this is black.",
 )
 @placement_options
-@click.option("--clip", is_flag=True, help="Pass over the regions that lie off the slide.")
+@clip_option
 @click.option(
     "--tissue",
     multiple=True,

@@ -1,26 +1,28 @@
 """ms-plot"""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.imaging import files_meant, placement_of, placement_options
+from mstools.cli.imaging import clip_option, files_meant, placement_of, placement_options
 from mstools.cli.shell import STDIO, Command, Run
 from mstools.cli.types import Positive
 
 if TYPE_CHECKING:
-    from mstools.reports.maps import View
     from mstools.reports.panels import Sheet
+    from mstools.reports.views import View
 
 FORMATS = ("png", "svg", "pdf")
 
 
 def _positions(context: object, option: object, values: tuple[str, ...]) -> list[float]:
-    try:
-        return [float(part) for value in values for part in value.split(",")]
-    except ValueError:
-        raise click.BadParameter("give numbers, such as 885.55,788.54") from None
+    with suppress(ValueError):
+        positions = [float(part) for value in values for part in value.split(",")]
+        if all(abs(position) < 1e9 for position in positions):
+            return positions
+    raise click.BadParameter("give numbers, such as 885.55,788.54")
 
 
 @click.command("ms-plot", cls=Command, output=("FILE", "Write to FILE: .png, .svg or .pdf."))
@@ -53,7 +55,14 @@ def _positions(context: object, option: object, values: tuple[str, ...]) -> list
     type=click.Path(readable=False),
     help="Show this, such as the histology, beside each slide. {slide} works here too.",
 )
+@click.option(
+    "--regions",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Show this annotation, as ms-label reads it, beside each map.",
+)
 @placement_options
+@clip_option
 def command(
     run: Run,
     kind: str,
@@ -71,23 +80,25 @@ def command(
         raise click.UsageError("ion needs --mz; map takes neither that nor --tolerance")
     if sum((options["of_class"] is not None, bool(options["column"]), kind == "ion")) > 1:
         raise click.UsageError("a map takes --class or --column, and ion takes neither")
-    placement = placement_of(options)
-    pictures = files_meant(options["mask"], options["image"], placement.landmarks)
-    run.check_output([*sources, *pictures], binary=True)
+    if (options["regions"] and mz) or (options["clip"] and not options["regions"]):
+        raise click.UsageError("--regions is for a map, and --clip for --regions")
+    placement, pictures = placement_of(options), [options[n] for n in ("mask", "image", "regions")]
+    if placement.given and not any(pictures):
+        raise click.UsageError(
+            "--scale, --offset and --landmarks place a --mask, --image or --regions"
+        )
+    run.check_output([*sources, *files_meant(*pictures, placement.landmarks)], binary=True)
 
-    import logging
-
-    # It would complain, in cron, of a home folder in which it cannot keep its list of fonts.
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    # In a pipe, matplotlib loads while the command before is still at work.
-    from mstools.reports.maps import View
-    from mstools.reports.panels import draw
+    # In a pipe, these load while the command before is still at work.
+    from mstools.reports.pages import write_page
+    from mstools.reports.panels import page_of
+    from mstools.reports.views import View
     from mstools.store.pipes import output
 
     view = View(placement, **options)
     sheet = _ions(run, sources, mz, tolerance, view) if mz else _maps(sources, view)
     with output(run.output) as path:
-        draw(sheet, path, format)
+        write_page(page_of(sheet), path, format)
 
 
 def _maps(sources: tuple[str, ...], view: "View") -> "Sheet":

@@ -1,9 +1,10 @@
 """Writes results: tab-separated to a pipe or file, drawn on a terminal."""
 
-import csv
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TextIO
 
 from mstools.cli.shell import STDIO, Run
@@ -15,6 +16,7 @@ from mstools.store.scratch import writing
 _ROWS_AT_ONCE = 1 << 14
 # Drawing takes a millisecond a row, and nobody reads more than this on a screen.
 _ROWS_DRAWN = 2000
+_QUOTED = re.compile(r'[\t\n\r"]')
 
 
 def on_terminal(run: Run) -> bool:
@@ -46,8 +48,30 @@ def _cells(column: Column) -> list[str]:
     return column.tolist() if isinstance(column, Text) else list(map(cell, column.tolist()))
 
 
-def _defused(column: Column) -> Column:
-    return Text(column.codes, [*map(defused, column.names)]) if isinstance(column, Text) else column
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _QUOTED.search(cell) else cell
+
+
+def _as_written(column: Column) -> Column:
+    if not isinstance(column, Text):
+        return column
+    return Text(column.codes, [_quoted(defused(name)) for name in column.names])
+
+
+def _lines(columns: list[Column]) -> str:
+    """Fill in one pattern for many lines, which is several times as fast as a call per cell."""
+    patterns, values = [], []
+    for column in columns:
+        if isinstance(column, Text) or column.dtype.kind in "iu":
+            pattern, cells = "%s", column.tolist()
+        elif column.dtype.kind == "f" and (abs(column) < 1e6).all():
+            pattern, cells = "%.6g", column.tolist()
+        else:
+            pattern, cells = "%s", [*map(_quoted, _cells(column))]
+        patterns.append(pattern)
+        values.append(cells)
+    line = "\t".join(patterns) + "\n"
+    return line * len(values[0]) % tuple(chain.from_iterable(zip(*values, strict=True)))
 
 
 def write_table(run: Run, table: Table) -> None:
@@ -57,13 +81,11 @@ def write_table(run: Run, table: Table) -> None:
         filled = {name: cells for name, column in table.items() if any(cells := _cells(column))}
         draw(list(filled), list(zip(*filled.values(), strict=True)))
         return
-    table = {name: _defused(column) for name, column in table.items()}
+    columns = [*map(_as_written, table.values())]
     with text_output(run) as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(table)
+        file.write("\t".join(map(_quoted, table)) + "\n")
         for start in range(0, length(table), _ROWS_AT_ONCE):
-            columns = (_cells(column[start : start + _ROWS_AT_ONCE]) for column in table.values())
-            writer.writerows(zip(*columns, strict=True))
+            file.write(_lines([column[start : start + _ROWS_AT_ONCE] for column in columns]))
 
 
 def write_json(run: Run, value: object) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mstools.binning.annotate import picked
+from mstools.binning.annotate import picked, pixel_groups
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.matrix import named_groups
@@ -48,7 +48,9 @@ def attached(obs: Table, sheet: str, on: Sequence[str], averaged: bool) -> tuple
         shown = listing(np.sort(unused).tolist())
         log.warning(f"{sheet}: no row matches {counted(len(unused), 'line')}: {shown}")
     if not listed.all():
-        shown = listing(text(obs, keys[0] if keys else "file")[~listed].present(), 3)
+        shown = listing(
+            text(obs, keys[0] if keys and keys[0] not in NUMERIC else "file")[~listed].present(), 3
+        )
         log.warning(f"{sheet} does not list {counted(int((~listed).sum()), 'row')}, of {shown}")
     return _with_cells(obs, match, sheet), listed
 
@@ -140,4 +142,14 @@ def _with_cells(obs: Table, match: _Match, sheet: str) -> Table:
             had = named_groups(obs) if name == "group" else old.filled
             if count := int((had & new.filled & (new.coded_by(old.names) != old.codes)).sum()):
                 log.warning(f"{sheet} replaces the {name} of {counted(count, 'row')}")
-    return result
+    return _with_pixel_groups(obs, result)
+
+
+def _with_pixel_groups(before: Table, obs: Table) -> Table:
+    """As in ms-bin, a pixel's patient or else its slide is its group, unless one is given."""
+    groups, old, new = text(obs, "group"), pixel_groups(before), pixel_groups(obs)
+    changed = new.filled & (~old.filled | (new.coded_by(old.names) != old.codes))
+    changed &= ~named_groups(obs) | (old.coded_by(groups.names) == groups.codes)
+    if not changed.any():
+        return obs
+    return obs | {"group": Text(np.where(changed, new.codes, -1), new.names).or_else(groups)}

@@ -17,6 +17,7 @@ from mstools.readers.records import read_records
 log = logging.getLogger(__name__)
 EACH_SLIDE = "{slide}"
 REMEDY = "check --scale and --offset, or --landmarks"
+CLIP_REMEDY = f"{REMEDY}, or give --clip if only a part was measured"
 _LANDMARK = ("x", "y", "image_x", "image_y")
 _MOST_MISFIT = 3  # pixels of the slide
 
@@ -31,6 +32,11 @@ class Affine:
     def __call__(self, points: Array) -> Array:
         placed: Array = points @ self.matrix + self.shift
         return placed
+
+    @staticmethod
+    def of_grid(slide: Slide) -> "Affine":
+        """Place a slide on a picture that has one pixel for each cell of its grid."""
+        return Affine(np.diag(1 / slide.step), -slide.corners[0] / slide.step)
 
     def inverse(self) -> "Affine":
         back = np.linalg.inv(self.matrix)
@@ -86,7 +92,7 @@ def only_slide(slides: list[Slide]) -> Slide:
     if len(slides) > 1:
         raise MsError(
             f"it could belong to any of the slides {listing(slide.name for slide in slides)}",
-            f"give --slide NAME, or a file for each, as in 'masks/{EACH_SLIDE}.png'",
+            f"give --slide NAME, or a file for each by {EACH_SLIDE} in the path",
         )
     return slides[0]
 
@@ -95,7 +101,7 @@ def read_columns(path: str, names: tuple[str, ...]) -> tuple[Array, dict[str, Te
     """Return a table's columns of numbers, all its columns as text, and its line numbers."""
     remedy = f"give a table with the columns {', '.join(names)}"
     cells, lines = read_records(Path(path), names[0], remedy)
-    table = {name.lower(): Text.of(column) for name, column in cells.items()}
+    table = {name.lower().replace(" ", "_"): Text.of(column) for name, column in cells.items()}
     if absent := [name for name in names if name not in table]:
         raise MsError(f"no column is named '{absent[0]}'", remedy)
     dialect = Dialect("", decimal_mark((c for name in names for c in table[name].names), ""))

@@ -14,7 +14,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted
 from mstools.core.record import record
 from mstools.core.table import Text
-from mstools.imaging.placement import REMEDY, Affine
+from mstools.imaging.placement import CLIP_REMEDY, REMEDY, Affine
 from mstools.imaging.slides import Slide
 from mstools.readers.streams import read_errors
 
@@ -45,7 +45,10 @@ def read_polygons(path: str) -> Polygons:
         labels = Text.of(map(_label, properties))
         slides = Text.of(str(own.get("slide") or "") for own in properties)
         shapes = np.array([shape(own["geometry"]) for own in drawn], object)
-        shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
+        crossed = ~shapely.is_valid(shapes)
+        shapes[crossed] = shapely.make_valid(
+            shapes[crossed], method="structure", keep_collapsed=False
+        )
     except (ValueError, TypeError, LookupError, AttributeError, shapely.errors.ShapelyError):
         raise MsError("it is not GeoJSON with features", "export the annotations again") from None
     # QuPath marks with a star the classes that it leaves out of its own measurements.
@@ -91,14 +94,14 @@ def labels_within(polygons: Polygons, slide: Slide, place: Affine, clip: bool) -
 def _check_on_slide(shapes: Array, labels: Text, slide: Slide) -> None:
     """A wrong scale shows as polygons that lie mostly beside the pixels."""
     first, last = slide.corners
-    extent = shapely.box(*(first - slide.step), *(last + slide.step))
-    off = shapely.area(shapely.intersection(shapes, extent)) < shapely.area(shapes) / 2
+    within = shapely.clip_by_rect(shapes, *(first - slide.step), *(last + slide.step))
+    off = shapely.area(within) < shapely.area(shapes) / 2
     if off.any():
         x, y = shapely.get_coordinates(shapely.centroid(shapes[off.argmax()]))[0]
         raise MsError(
-            f"{counted(int(off.sum()), 'polygon')} of {len(off):,} off the slide {slide.name}, "
+            f"it has {counted(int(off.sum()), 'polygon')} off the slide {slide.name}, "
             f"such as '{labels[off].tolist()[0]}' around x={x:.0f}, y={y:.0f}",
-            f"{REMEDY}, or give --clip if only a part was measured",
+            CLIP_REMEDY,
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, about, counted, listing
+from mstools.core.formulas import unescaped
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, join_text, length, text
 from mstools.imaging.placement import Placement, files_for, lines_about, only_slide, read_columns
@@ -59,7 +60,8 @@ class Regions:
         elif path.lower().endswith((".png", ".tif", ".tiff", ".jpg", ".jpeg")):
             from mstools.imaging.pictures import labels_in
 
-            yield (slide := only_slide(own)), labels_in(path, slide, self.placement, slides)
+            slide = only_slide(own)
+            yield slide, labels_in(path, slide, self.placement, slides, self.clip)
         else:
             points, table, lines = read_columns(path, ("x", "y"))
             if self.placement.given or "label" not in table:
@@ -67,9 +69,10 @@ class Regions:
                     "a table of pixels needs x, y and label, and takes no placement",
                     "give those columns, in the slide's own coordinates",
                 )
-            names = table.get("slide", Text.repeat("", len(lines)))
+            labels = Text.of([*map(unescaped, table["label"].names), ""])[table["label"].codes]
+            names = text(dict(table), "slide" if "slide" in table else "file")
             for slide, mine in self._shared_out(names, own, slides):
-                yield slide, self._listed(slide, points[mine], table["label"][mine], lines[mine])
+                yield slide, self._listed(slide, points[mine], labels[mine], lines[mine])
 
     def _shared_out(
         self, names: Text, own: list[Slide], slides: list[Slide]

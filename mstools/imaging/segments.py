@@ -11,7 +11,7 @@ from mstools.core.errors import MsError, counted
 from mstools.core.frame import Frame
 from mstools.core.rows import Rows
 from mstools.core.table import Text
-from mstools.imaging.slides import slides_of
+from mstools.imaging.slides import Slide, slides_of
 from mstools.imaging.smoothing import smoothed
 from mstools.steps.selection import variances
 
@@ -32,7 +32,8 @@ def segments_of(frame: Frame, count: int, sigma: float, seed: int) -> Text:
     if used.sum() <= count:
         problem = f"{counted(int(used.sum()), 'pixel')} with signal cannot fill {count} segments"
         raise MsError(problem, "ask for fewer")
-    scores = _scores(rows, _sample(used, _PCA_PIXELS, random))
+    scores = _scores(rows, _sample(used, _PCA_PIXELS, random), slides)
+    _centre(scores, [slide.rows[used[slide.rows]] for slide in slides])
     scores = smoothed(scores, slides, used, sigma) if sigma else scores
     with warnings.catch_warnings(action="ignore"):
         model = KMeans(count, n_init=5, random_state=seed)
@@ -54,9 +55,16 @@ def _sample(used: Array, most: int, random: np.random.Generator) -> Array:
     return chosen
 
 
-def _scores(rows: Rows, sample: Array) -> Array:
+def _centre(values: Array, members: list[Array]) -> None:
+    """Slides differ more than their tissues do, and would each become one segment."""
+    for own in filter(len, members):
+        values[own] -= values[own].mean(axis=0)
+
+
+def _scores(rows: Rows, sample: Array, slides: list[Slide]) -> Array:
     x = rows.subset(sample).array(np.float64)
-    x -= x.mean(axis=0)
+    places = sample.cumsum() - 1
+    _centre(x, [places[slide.rows[sample[slide.rows]]] for slide in slides])
     if not x.any():
         raise MsError("all pixels are the same", "check the files and the range")
     scores, squares = principal_components(x, _COMPONENTS, len(x) - 1)

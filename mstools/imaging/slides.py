@@ -1,6 +1,7 @@
 """Which rows make up an image, and where each lies on its grid."""
 
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
@@ -21,12 +22,12 @@ class Slide:
     cells: Array  # each row's column and line on the grid
     step: Array  # between neighbours, in x and y
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         columns, lines = self.cells.max(axis=0) + 1
         return int(lines), int(columns)
 
-    @property
+    @cached_property
     def corners(self) -> Array:
         """Return the outer corners of the first and the last cell of the grid."""
         first = self.points.min(axis=0) - self.step / 2
@@ -73,7 +74,11 @@ def places_named(names: list[str], wanted: str) -> list[int]:
     for spelling in (str, stem_of):
         if found := [n for n, name in enumerate(names) if spelling(name).lower() == wanted.lower()]:
             return [names.index(wanted)] if wanted in names else found
-    return [n for n, name in enumerate(names) if name.endswith(f"/{wanted}")]
+    return [n for n, name in enumerate(names) if _ends(name, wanted) or _ends(wanted, name)]
+
+
+def _ends(path: str, end: str) -> bool:
+    return path.replace("\\", "/").endswith("/" + end.replace("\\", "/").removeprefix("./"))
 
 
 def place_named(names: list[str], wanted: str) -> int:
@@ -104,6 +109,7 @@ def _images(obs: Table) -> tuple[Array, list[str]]:
 
 
 def _on_grid(name: str, rows: Array, points: Array) -> Slide:
+    points = np.asfortranarray(points)  # whose columns NumPy reduces many times faster
     step = _step_of(points)
     cells = np.rint((points - points.min(axis=0)) / step)
     columns, lines = cells.max(axis=0) + 1
@@ -125,7 +131,7 @@ def _on_grid(name: str, rows: Array, points: Array) -> Slide:
 
 def _step_of(points: Array) -> Array:
     """Coordinates count pixels, or else are a stage's positions, which may be rounded."""
-    gaps = [np.diff(np.unique(axis)) for axis in points.T]
+    gaps = [own[own > 0] for own in np.diff(np.sort(points.T))]
     if (points == np.rint(points)).all() and abs(points).max() < 2**31:
         steps = [np.gcd.reduce(own.astype(np.int64)) if len(own) > 1 else 1 for own in gaps]
         return np.array(steps if min(steps) > 1 else [1, 1], float)

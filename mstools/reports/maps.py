@@ -1,136 +1,114 @@
 """Class maps: a row for each slide, and a column for each model, the annotation and a picture."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.errors import about
 from mstools.core.record import record
 from mstools.core.table import Table, Text, numbers, text
-from mstools.imaging.placement import Placement, files_for, only_slide
-from mstools.imaging.slides import Slide, slides_of
-from mstools.imaging.tissue import under_mask
-from mstools.reports.colours import NO_CLASS, colours_of
-from mstools.reports.panels import Panel, Sheet, check_count, shades
+from mstools.imaging.slides import Slide, places_named, slides_of
+from mstools.reports.colours import NO_CLASS, colours_of, opaque, shades
+from mstools.reports.panels import Panel, Sheet, check_count
 from mstools.reports.pixels import shown_column
-
-_PICTURE_DOTS = 1500
-
-
-@record
-class View:
-    """The options of ms-plot map."""
-
-    placement: Placement
-    column: str | None = None
-    of_class: str | None = None
-    slide: str | None = None
-    mask: str | None = None
-    image: str | None = None
+from mstools.reports.views import View, picture_panels, slide_panel
 
 
 @record
-class _Layer:
-    """What one column of panels shows."""
+class _Map:
+    """What one panel shows."""
 
     title: str
-    slides: dict[str, Slide]
+    slide: Slide
     values: Text | Array
     shown: Array
 
 
+_Column = dict[str, _Map]  # by slide
+
+
 def class_maps(tables: list[tuple[str, str, Table]], view: View) -> Sheet:
     """Each table comes with its file's name and a title."""
-    layers = []
-    for name, title, table in tables:
-        with about(name):
-            layers.append(_layer(title if len(tables) > 1 else "", table, view))
-    annotated = [n for n, (*_, table) in enumerate(tables) if _has_annotation(table, view)]
-    for n in annotated[:1]:
-        layers.append(
-            _Layer("annotation", layers[n].slides, text(tables[n][2], "label"), layers[n].shown)
-        )
-    slides = list({name: own for layer in layers for name, own in layer.slides.items()}.values())
-    check_count(len(slides) * (len(layers) + bool(view.image)))
-    classes = [layer.values for layer in layers if isinstance(layer.values, Text)]
-    legend = colours_of(list({name for own in classes for name in own.present()}))
-    rows, pictures = [], pictures_of(view, slides)
+    columns: list[_Column] = []
+    annotations: _Column = {}
+    slides: dict[str, Slide] = {}
+    for source, title, table in tables:
+        columns.append({})
+        with about(source):
+            own = _named_as(list(slides), slides_of(table, view.slide))
+            values, shown = _values(table, view), view.shown(table, own)
+            labels = _annotation(table, view, {s.name for s in own} <= annotations.keys())
+        for slide in own:
+            slides.setdefault(name := slide.name, slide)
+            heading = f"{name}: {title}" if len(tables) > 1 else name
+            columns[-1][name] = found = _Map(heading, slide, values[slide.rows], shown[slide.rows])
+            if (mine := labels[slide.rows]).filled.any():
+                annotations.setdefault(
+                    name, replace(found, title=f"{name}: annotation", values=mine)
+                )
+    if sum(map(len, columns)) == len(slides):
+        # Inputs that share no slide are not models to compare.
+        columns = [{name: found for column in columns for name, found in column.items()}]
+    return _sheet([*columns, annotations] if annotations else columns, list(slides.values()), view)
+
+
+def _named_as(known: list[str], slides: list[Slide]) -> list[Slide]:
+    """Two commands may have been given the same file by different paths."""
+    found = [places_named(known, slide.name) for slide in slides]
+    return [
+        replace(slide, name=known[own[0]]) if len(own) == 1 == found.count(own) else slide
+        for slide, own in zip(slides, found, strict=True)
+    ]
+
+
+def _values(table: Table, view: View) -> Text | Array:
+    if view.of_class is None:
+        return text(table, shown_column(table, view.column))
+    answered = text(table, "status").coded_by(["rejected", "failed"]) < 0
+    return np.where(answered, numbers(table, f"p_{view.of_class}"), np.nan)
+
+
+def _annotation(table: Table, view: View, drawn: bool) -> Text:
+    """Return the labels to draw beside a map: none, if they are the map itself."""
+    if view.regions:
+        from mstools.imaging.regions import Regions
+
+        bare = {name: column for name, column in table.items() if name != "label"}
+        regions = Regions(view.placement, view.slide, view.clip)
+        return text(bare if drawn else regions.labelled(view.regions, bare), "label")
+    mapped = view.of_class is None and shown_column(table, view.column) == "label"
+    return text(table, "" if mapped else "label")
+
+
+def _sheet(columns: list[_Column], slides: list[Slide], view: View) -> Sheet:
+    check_count(len(slides) * (len(columns) + bool(view.image)))
+    maps = [found for column in columns for found in column.values()]
+    classes = (found.values.present() for found in maps if isinstance(found.values, Text))
+    legend = colours_of(list({name for own in classes for name in own}))
+    rows, extents = [], []
     for slide in slides:
-        corners = np.concatenate([own.slides.get(slide.name, slide).corners for own in layers])
-        extent = np.array([corners.min(axis=0), corners.max(axis=0)])
-        rows.append([_panel(layer, slide.name, extent, legend) for layer in layers])
-        if view.image:
-            rows[-1].append(picture_panel(pictures.get(slide.name), slide, slides, view, extent))
-    if any(_blank(layer)[layer.shown].any() for layer in layers):
+        row = [column.get(slide.name) for column in columns]
+        corners = np.concatenate([found.slide.corners for found in row if found])
+        extents.append(extent := np.array([corners.min(axis=0), corners.max(axis=0)]))
+        rows.append(
+            [_panel(m, extent, legend) if m else Panel("", extent, slide.step) for m in row]
+        )
+    for panels, picture in zip(rows, picture_panels(view, slides, extents), strict=False):
+        panels.append(picture)
+    if any(_blank(found.values)[found.shown].any() for found in maps):
         legend = legend | {"no class" + " " * ("no class" in legend): NO_CLASS}
-    scale = None if view.of_class is None else (f"probability of {view.of_class}", 0.0, 1.0)
+    scale = None if view.of_class is None else (f"p({view.of_class})", 0.0, 1.0)
     return Sheet(rows, legend, scale)
 
 
-def _has_annotation(table: Table, view: View) -> bool:
-    if not text(table, "label").filled.any():
-        return False
-    return view.of_class is not None or shown_column(table, view.column) != "label"
+def _blank(values: Text | Array) -> Array:
+    return ~values.filled if isinstance(values, Text) else np.isnan(values)
 
 
-def _layer(title: str, table: Table, view: View) -> _Layer:
-    slides = slides_of(table, view.slide)
-    values: Text | Array
-    if view.of_class is None:
-        values = text(table, shown_column(table, view.column))
+def _panel(found: _Map, extent: Array, legend: dict[str, str]) -> Panel:
+    if isinstance(found.values, Text):
+        colours = opaque([*legend.values(), NO_CLASS])[found.values.coded_by(list(legend))]
     else:
-        answered = text(table, "status").coded_by(["rejected", "failed"]) < 0
-        values = np.where(answered, numbers(table, f"p_{view.of_class}"), np.nan)
-    shown = np.zeros(len(values), bool)
-    shown[np.concatenate([slide.rows for slide in slides])] = True
-    if view.mask:
-        shown &= under_mask(table, view.mask, view.placement, slides)
-    return _Layer(title, {slide.name: slide for slide in slides}, values, shown)
-
-
-def _blank(layer: _Layer) -> Array:
-    return ~layer.values.filled if isinstance(layer.values, Text) else np.isnan(layer.values)
-
-
-def _panel(layer: _Layer, name: str, extent: Array, legend: dict[str, str]) -> Panel:
-    title = f"{name}: {layer.title}" if layer.title else name
-    if not (slide := layer.slides.get(name)):
-        return Panel(title, np.zeros((1, 1, 4), np.uint8), extent, extent)
-    palette = np.array(
-        [[*bytes.fromhex(c[1:]), 255] for c in (*legend.values(), NO_CLASS)], np.uint8
-    )
-    values = layer.values[slide.rows]
-    if isinstance(values, Text):
-        colours = palette[values.coded_by(list(legend))]
-    else:
-        colours = np.where(np.isnan(values)[:, None], palette[-1], shades(values))
-    return slide_panel(title, slide, colours * layer.shown[slide.rows, None], extent)
-
-
-def slide_panel(title: str, slide: Slide, colours: Array, extent: Array) -> Panel:
-    image = slide.raster(np.ascontiguousarray(colours).view(np.uint32)[:, 0], 0)
-    return Panel(title, image[..., None].view(np.uint8), slide.corners, extent)
-
-
-def pictures_of(view: View, slides: list[Slide]) -> dict[str, str]:
-    paths = {}
-    for path, own in files_for(view.image, slides) if view.image else ():
-        with about(path):
-            paths[only_slide(own).name] = path
-    return paths
-
-
-def picture_panel(
-    path: str | None, slide: Slide, slides: list[Slide], view: View, extent: Array
-) -> Panel:
-    """A picture that is placed is turned and cut to match the map."""
-    from mstools.imaging.pictures import photograph
-
-    title = f"{slide.name}: image"
-    if not path:
-        return Panel(title, np.zeros((1, 1, 4), np.uint8), extent, extent)
-    with about(path):
-        colours, size = photograph(path, _PICTURE_DOTS)
-    corners = np.array([(0, 0), size])
-    if not view.placement.given:
-        return Panel(title, colours, corners)
-    return Panel(title, colours, corners, extent, view.placement.of(slide, slides).inverse())
+        colours = shades(found.values)
+    return slide_panel(found.title, found.slide, colours * found.shown[:, None], extent)

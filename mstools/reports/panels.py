@@ -1,44 +1,33 @@
-"""Draws images of slides in a grid, with one legend and one colour scale."""
+"""Lays images of slides out in a grid, with one legend and one colour scale."""
 
 import math
-import warnings
 from dataclasses import field
-from pathlib import Path
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.transforms import Affine2D
+from PIL import Image
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.imaging.placement import Affine
+from mstools.reports.colours import shades
+from mstools.reports.pages import Box, Page, Words, font
 
 MOST_PANELS = 200
-COLOUR_MAP = "viridis"
-_INCHES, _MARGIN, _LEGEND = 4.0, 0.55, 1.0
-_LEAST_DPI, _MOST_DOTS = 120, 8000
-_STYLE = {
-    "text.parse_math": False,  # a dollar in a class's name is a dollar
-    "font.size": 9,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "mstools",
-}
-_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# In dots. Words and margins grow by a whole factor beside large images.
+_PANEL, _MOST_DOTS, _LETTER, _SMALL, _LINE = 560, 8000, 15, 12, 22
+_LEFT, _ABOVE, _BELOW = 60, 32, 28
+_LONGEST_NAME = 500
 
 
 @record
 class Panel:
     title: str
-    colours: Array  # lines x columns x RGBA
-    corners: Array  # of the picture, in the coordinates that are shown
-    view: Array | None = None  # the corners to show, if not the picture's own
-    warp: Affine | None = None  # from the picture's coordinates to the slide's
+    view: Array  # the corners to show
+    step: Array | None = None  # the size of a slide's pixel, which gets whole dots
+    picture: Image.Image | None = None  # RGBA
+    place: Affine | None = None  # from the view's coordinates to the picture's
+    photograph: bool = False
 
 
 @record
@@ -53,69 +42,102 @@ def check_count(panels: int) -> None:
         raise MsError(f"{panels:,} panels are over the limit of {MOST_PANELS}", "give a --slide")
 
 
-def shades(shares: Array) -> Array:
-    """Return the colours of values from 0 to 1."""
-    colours: Array = matplotlib.colormaps[COLOUR_MAP](shares, bytes=True)
-    return colours
-
-
-def draw(sheet: Sheet, path: Path, format: str) -> None:
+def page_of(sheet: Sheet) -> Page:
     panels, columns = [panel for row in sheet.rows for panel in row], len(sheet.rows[0])
-    spans = np.array([np.ptp(p.corners if p.view is None else p.view, axis=0) for p in panels])
-    aspect = float(np.clip(np.median(spans[:, 1] / spans[:, 0]), 0.2, 2))
+    spans = np.array([np.ptp(panel.view, axis=0) for panel in panels])
+    shape = (spans / spans.max(axis=1, keepdims=True)).max(axis=0)
     if columns == 1 or len(sheet.rows) == 1:
-        columns = min(
-            max(round(math.sqrt(1.6 * aspect * len(panels))), min(columns, 3)), len(panels)
-        )
-    lines = -(-len(panels) // columns)
-    # Margins are worked out here: matplotlib's own layout would draw everything twice.
-    width = _INCHES / max(aspect, 1) ** 0.5 / min(aspect, 0.5) ** 0.5 * 0.5**0.5
-    cell = np.array([width + _MARGIN, width * aspect + _MARGIN])
-    side = _LEGEND + 0.075 * max(map(len, sheet.legend), default=0)
-    size = np.maximum(cell * (columns, lines) + (side, 0.1), (0, 0.2 * len(sheet.legend) + 1.6))
-    detail = (
-        max(p.colours.shape[1] for p in panels if p.view is not None or len(panels) == 1) / width
-    )
-    dpi = min(max(_LEAST_DPI, 2 * detail), _MOST_DOTS / size.max())
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure = Figure(tuple(size))
-        for number, panel in enumerate(panels):
-            line, column = divmod(number, columns)
-            corner = cell * (column, -line - 1) + (_MARGIN - 0.05, size[1] + _MARGIN / 2 - 0.05)
-            box = np.r_[corner / size, (cell - _MARGIN) / size]
-            _draw_panel(figure.add_axes(tuple(box)), panel, round(width * 13))
-        _draw_keys(figure, sheet, (cell[0] * columns + 0.1) / size[0], size)
-        extra = {"pil_kwargs": {"compress_level": 3}} if format == "png" else {}
-        figure.savefig(path, format=format, dpi=dpi, metadata=_UNDATED[format], **extra)  # type: ignore[arg-type]
+        even = round(math.sqrt(1.6 * len(panels) * shape[1] / shape[0]))
+        columns = min(max(even, min(columns, 3), 1), len(panels))
+        columns = -(-len(panels) // -(-len(panels) // columns))
+    grid = np.array([columns, -(-len(panels) // columns)])
+    finest = max(max(np.ptp(p.view, axis=0) / p.step) for p in panels if p.step is not None)
+    longest = min(max(_PANEL, round(finest)), int(_MOST_DOTS / (grid * shape).max()))
+    sizes = [_size_of(panel, longest) for panel in panels]
+    unit = max(round(longest / _PANEL), 1)
+    inner = np.maximum(np.max(sizes, axis=0), (220 * unit, 0))
+    cell = inner + unit * np.array([_LEFT, _ABOVE + _BELOW])
+    width, height = (cell * grid).tolist()
+    keys = _keys(sheet, width + 24 * unit, unit)
+    page = Page((keys.size[0], max(keys.size[1], height)), keys.pictures, keys.boxes, keys.words)
+    for number, (panel, size) in enumerate(zip(panels, sizes, strict=True)):
+        left, top = (cell * divmod(number, columns)[::-1] + (_LEFT * unit, _ABOVE * unit)).tolist()
+        _draw_panel(page, panel, (left, top, left + size[0], top + size[1]), unit)
+        title = _fitted(panel.title, _LETTER * unit, inner[0])
+        page.words.append(Words(title, (left, top - 13 * unit), _LETTER * unit))
+    return page
 
 
-def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
-    (left, top), (right, bottom) = panel.corners
-    image = axes.imshow(
-        panel.colours,
-        extent=(left, right, bottom, top),
-        interpolation="nearest" if panel.view is not None and not panel.warp else "auto",
-    )
-    if panel.warp:
-        warp = Affine2D.from_values(*panel.warp.matrix.ravel(), *panel.warp.shift)
-        image.set_transform(warp + axes.transData)
-    (left, top), (right, bottom) = panel.corners if panel.view is None else panel.view
-    axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.locator_params(nbins=4, integer=True, min_n_ticks=1)
-    axes.tick_params(labelsize=7, length=2, pad=2)
-    title = panel.title if len(panel.title) <= letters else "…" + panel.title[1 - letters :]
-    axes.set_title(title, fontsize=9, y=1, pad=4)
+def _size_of(panel: Panel, longest: int) -> tuple[int, int]:
+    span = np.ptp(panel.view, axis=0)
+    zoom = longest / span.max()
+    if panel.step is not None and (dots := zoom * panel.step.min()) >= 1:
+        zoom *= math.ceil(dots - 0.25) / dots
+    width, height = np.rint(span * zoom).clip(1).astype(int).tolist()
+    return width, height
 
 
-def _draw_keys(figure: Figure, sheet: Sheet, left: float, size: Array) -> None:
-    top = 1 - 0.3 / size[1]
+def _draw_panel(page: Page, panel: Panel, box: Box, unit: int) -> None:
+    left, top, right, bottom = box
+    size = right - left, bottom - top
+    first, per_dot = panel.view[0], np.ptp(panel.view, axis=0) / size
+    if panel.picture and panel.place:
+        terms = np.vstack([per_dot[:, None] * panel.place.matrix, panel.place(first)])
+        sampling = Image.Resampling.BILINEAR if panel.photograph else Image.Resampling.NEAREST
+        picture = panel.picture.transform(size, Image.Transform.AFFINE, [*terms.T.flat], sampling)
+        page.pictures.append((box, picture))
+    lines = [(left - unit, y, right + unit, y + unit) for y in (top - unit, bottom)]
+    lines += [(x, top, x + unit, bottom) for x in (left - unit, right)]
+    for value in _ticks(panel.view[:, 0], size[0] // (90 * unit), panel.step):
+        x = left + int((value - first[0]) / per_dot[0])
+        lines.append((x, bottom, x + unit, bottom + 4 * unit))
+        page.words.append(Words(f"{value:.8g}", (x, bottom + 13 * unit), _SMALL * unit, "center"))
+    for value in _ticks(panel.view[:, 1], size[1] // (70 * unit), panel.step):
+        y = top + int((value - first[1]) / per_dot[1])
+        lines.append((left - 4 * unit, y, left, y + unit))
+        page.words.append(Words(f"{value:.8g}", (left - 7 * unit, y), _SMALL * unit, "right"))
+    page.boxes.extend((line, "black") for line in lines)
+
+
+def _ticks(ends: Array, most: int, pixel: Array | None = None) -> list[float]:
+    """Return round values between two ends, no closer than pixels are."""
+    low, high = ends.tolist()
+    least = max((high - low) / max(most, 1), 0 if pixel is None else pixel.min())
+    power = 10.0 ** math.floor(math.log10(least))
+    gap = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * 0.999)
+    return [n * gap for n in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]
+
+
+def _keys(sheet: Sheet, left: int, unit: int) -> Page:
+    """Return the colour scale and the legend, on a page that is just large enough for them."""
+    page, top, size = Page((0, 0)), _ABOVE * unit, _LETTER * unit
     if sheet.scale:
         title, low, high = sheet.scale
-        height = min(size[1] - 0.8 - 0.2 * len(sheet.legend), 2.5) / size[1]
-        axes = figure.add_axes((left + 0.1 / size[0], top - height, 0.15 / size[0], height))
-        figure.colorbar(ScalarMappable(Normalize(low, high), COLOUR_MAP), axes, label=title)
-        top -= height + 0.1 / size[1]
-    if sheet.legend:
-        patches = [Patch(facecolor=colour) for colour in sheet.legend.values()]
-        place = {"bbox_to_anchor": (left, top), "borderaxespad": 0}
-        figure.legend(patches, list(sheet.legend), loc="upper left", frameon=False, **place)
+        page.words.append(
+            Words(_fitted(title, size, _LONGEST_NAME * unit), (left, 19 * unit), size)
+        )
+        top, width, height = top + 8 * unit, 18 * unit, 200 * unit
+        bar = Image.fromarray(shades(np.linspace(1, 0, height))[:, None].repeat(width, axis=1))
+        page.pictures.append(((left, top, left + width, top + height), bar))
+        for value in _ticks(np.array([low, high]), 5):
+            y = top + round((height - unit) * (high - value) / (high - low))
+            page.boxes.append(((left + width, y, left + width + 4 * unit, y + unit), "black"))
+            page.words.append(Words(f"{value:.6g}", (left + 26 * unit, y), _SMALL * unit))
+        top += height + _LINE * unit
+    for name, colour in sheet.legend.items():
+        page.boxes.append(((left, top, left + 18 * unit, top + 16 * unit), colour))
+        name = _fitted(name, size, _LONGEST_NAME * unit)
+        page.words.append(Words(name, (left + 26 * unit, top + 8 * unit), size))
+        top += _LINE * unit
+    right = max(
+        (own.at[0] + font(own.size).getlength(own.text) for own in page.words), default=left
+    )
+    return Page((int(right) + 16 * unit, top + 8 * unit), page.pictures, page.boxes, page.words)
+
+
+def _fitted(text: str, size: int, width: int) -> str:
+    """Spell out control characters, and cut what does not fit from the start, as of a path."""
+    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[-300:])
+    while len(text) > 2 and font(size).getlength(text) > width:
+        text = "…" + text[2:]
+    return text

@@ -1,5 +1,6 @@
 """The pixels of a table of answers, a matrix or a bundle, for maps and regions."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,13 @@ from mstools.core.errors import MsError, listing
 from mstools.core.formulas import unescaped
 from mstools.core.table import Table, Text, distinct, numbers, take, text
 from mstools.readers.cells import Dialect, decimal_mark
+from mstools.readers.printed import printed_columns
 from mstools.readers.records import read_records
 from mstools.steps.columns import column_named
 from mstools.store.pipes import is_hdf5
 
 _NUMERIC = ("x", "y", "z")
-_TEXT = ("file", "slide", "status", "prediction", "label")
+_TEXT = ("file", "slide", "status", "prediction", "label", "segment")
 
 
 def read_pixels(path: Path, column: str | None = None, of_class: str | None = None) -> Table:
@@ -53,32 +55,38 @@ def _of_hdf5(path: Path) -> Table:
 
 
 def _of_text(path: Path, column: str | None, of_class: str | None) -> Table:
-    cells, lines = read_records(path, "x", "give the output of ms-predict for an image")
+    def wanted(name: str) -> bool:
+        return (
+            name.lower() in (*_NUMERIC, *_TEXT, (column or "x").lower()) or name == f"p_{of_class}"
+        )
+
+    cells, lines = printed_columns(path, wanted), None
+    if cells is None or "x" not in cells:
+        read, lines = read_records(path, "x", "give the output of ms-predict for an image")
+        cells = {name: Text.of(own) if wanted(name) else None for name, own in read.items()}
     if of_class is not None and f"p_{of_class}" not in cells:
         raise _no_class(of_class, list(cells))
     if column:
-        column = column_named(dict.fromkeys(cells, np.zeros(0)), column)
+        column_named(dict.fromkeys(cells, np.zeros(0)), column)
     table: Table = {}
     for name, own in cells.items():
         known = name.lower() if name.lower() in (*_NUMERIC, *_TEXT) else name
-        if known in _NUMERIC or name == f"p_{of_class}":
-            table[known] = _numbers(name, own, lines)
-        elif known in _TEXT or name == column:
-            found = Text.of(own)
-            table[known] = Text.of([*map(unescaped, found.names), ""])[found.codes]
+        if own is not None and (known in _NUMERIC or name == f"p_{of_class}"):
+            table[known] = _numbers(name, own, lines or range(2, len(own) + 2))
+        elif own is not None:
+            table[known] = Text.of([*map(unescaped, own.names), ""])[own.codes]
     return table
 
 
-def _numbers(name: str, cells: list[str], lines: list[int]) -> Array:
-    column = Text.of(cells)
+def _numbers(name: str, column: Text, lines: Sequence[int]) -> Array:
     try:
         values = [*map(float, column.names)]
     except ValueError:
         dialect = Dialect("", decimal_mark(column.names, ";"))
         found = [np.nan if cell == "NA" else dialect.number(cell) for cell in column.names]
         if None in found:
-            cell = column.names[found.index(None)]
-            problem = f"line {lines[cells.index(cell)]} has '{cell}' in column {name}"
+            line = lines[int((column.codes == (odd := found.index(None))).argmax())]
+            problem = f"line {line} has '{column.names[odd]}' in column {name}"
             raise MsError(problem, "it takes only numbers") from None
         values = [value for value in found if value is not None]
     parsed: Array = np.array([*values, np.nan])[column.codes]

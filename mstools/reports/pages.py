@@ -1,0 +1,86 @@
+"""A page of pictures, boxes and words, written as PNG, SVG or PDF."""
+
+import logging
+import warnings
+from dataclasses import field
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from mstools.core.record import record
+
+Box = tuple[int, int, int, int]  # left, top, right and bottom, in dots from the top left corner
+_DOTS_PER_INCH = 120
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@record
+class Words:
+    text: str
+    at: tuple[float, float]  # halfway up the line
+    size: int
+    align: str = "left"  # or center, or right
+
+
+@record
+class Page:
+    size: tuple[int, int]
+    pictures: list[tuple[Box, Image.Image]] = field(default_factory=list)  # each fills its box
+    boxes: list[tuple[Box, str]] = field(default_factory=list)  # each with its colour
+    words: list[Words] = field(default_factory=list)
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Borrow matplotlib's font: importing matplotlib takes longer than drawing a map."""
+    spec = find_spec("matplotlib")
+    folder = Path(spec.origin or "").parent if spec else Path()
+    try:
+        return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+    except OSError:
+        return ImageFont.load_default(size)
+
+
+def write_page(page: Page, path: Path, format: str) -> None:
+    if format != "png":
+        return _write_vectors(page, path, format)
+    image = Image.new("RGB", page.size, "white")
+    pen = ImageDraw.Draw(image)
+    for box, picture in page.pictures:
+        image.paste(picture, box, picture)
+    for box, colour in page.boxes:
+        image.paste(colour, box)
+    for words in page.words:
+        anchor = {"left": "lm", "center": "mm", "right": "rm"}[words.align]
+        pen.text(words.at, words.text, "black", font(words.size), anchor)
+    return image.save(path, "PNG", compress_level=3, dpi=(_DOTS_PER_INCH, _DOTS_PER_INCH))
+
+
+def _write_vectors(page: Page, path: Path, format: str) -> None:
+    # It would complain, in cron, of a home folder in which it cannot keep its list of fonts.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
+
+    # Words stay words, and a dollar in a class's name is a dollar.
+    matplotlib.rcdefaults()
+    matplotlib.rc("text", parse_math=False)
+    matplotlib.rc("svg", fonttype="none", hashsalt="mstools")
+    matplotlib.rc("pdf", fonttype=42)
+    width, height = page.size
+    figure = Figure((width / _DOTS_PER_INCH, height / _DOTS_PER_INCH))
+    axes = figure.add_axes((0, 0, 1, 1))
+    for (left, top, right, bottom), picture in page.pictures:
+        axes.imshow(picture, extent=(left, right, bottom, top), interpolation="none")
+    for (left, top, right, bottom), colour in page.boxes:
+        axes.add_patch(Rectangle((left, top), right - left, bottom - top, facecolor=colour))
+    for words in page.words:
+        points = words.size * 72 / _DOTS_PER_INCH
+        axes.text(*words.at, words.text, size=points, ha=words.align, va="center")
+    axes.set(xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+        figure.savefig(path, format=format, metadata=_UNDATED[format])
