@@ -86,7 +86,7 @@ def man_commands(_: click.Command) -> Iterator[str]:
 
 
 def allowed(setting: Setting) -> str:
-    values = list(setting.words)
+    values = ["any text"] if setting.text else list(setting.words)
     if setting.kind:
         limit = f", up to {setting.most:,.10g}" if setting.most < Setting.most else ""
         values.append(f"a {'whole ' * (setting.kind is int)}number above 0{limit}")

@@ -11,7 +11,8 @@ ROOT = Path(mstools.__file__).parent
 LAYERS = [
     {"cli"},
     {"reports"},
-    {"training", "prediction", "editing", "simulation"},
+    {"training"},
+    {"prediction", "editing", "simulation"},
     {"evaluation"},
     {"models", "imaging"},
     {"steps", "binning", "splitting"},

@@ -130,7 +130,7 @@ COMPLETED = {
     "ms-train --model pc": "pca-lda",
     "ms-predict sheet.csv my": "my run.mzML",
     "ms-simulate -o s": "study",
-    "mstools pre": "predict",
+    "mstools pred": "predict",
     "mstools select --method t": "ttest",
     "mstools bin --method i": "interp",
     "mstools eval --js": "--json",

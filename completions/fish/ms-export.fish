@@ -1,7 +1,12 @@
 # Written by `make generate`; do not edit.
-complete -c ms-export -l format -x -a 'csv tsv imzml' -d 'What to write (default: as the name after -o ends, or else csv)'
+complete -c ms-export -l format -x -a 'csv tsv imzml geojson' -d 'What to write (default: as the name after -o ends, or else csv)'
 complete -c ms-export -l annotations -d 'Write what describes the rows, and no values'
 complete -c ms-export -l fitted -d 'Write the values that learned steps have shaped'
+complete -c ms-export -l column -x -d 'Outline this column'"'"'s regions (default: as ms-plot map)'
+complete -c ms-export -l slide -x -d 'Take only this slide or imzML file'
+complete -c ms-export -l scale -x -d 'One pixel of the slide spans this many of the picture (default: 1)'
+complete -c ms-export -l offset -x -d 'The outer corner of pixel 1,1 lies here in the picture (default: 0,0)'
+complete -c ms-export -l landmarks -r -F -d 'Place the pixels by three or more pairs of points: x, y, image_x, image_y'
 complete -c ms-export -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-export -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
 complete -c ms-export -l seed -x -d 'Seed for anything random (default: 0)'

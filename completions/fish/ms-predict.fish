@@ -5,6 +5,8 @@ complete -c ms-predict -l axis-file -x -d 'Take a table'"'"'s positions from the
 complete -c ms-predict -l per -x -a 'spectrum file group' -d 'Answer for each row (default), or average the answers of each file or group'
 complete -c ms-predict -l unrelated-groups -d 'Groups named like the training groups are other patients'
 complete -c ms-predict -l embed -d 'Write a network'"'"'s embeddings as a matrix, not answers'
+complete -c ms-predict -l tissue -x -d 'Reject the pixels below this TIC or, with '"'"'auto'"'"', below each slide'"'"'s own threshold'
+complete -c ms-predict -l smooth -x -d 'Average each pixel'"'"'s probabilities with its neighbours'"'"', by a Gaussian this wide'
 complete -c ms-predict -l device -x -d 'Run a network on cpu, cuda, cuda:N or mps (default: a GPU, if there is one)'
 complete -c ms-predict -l precision -x -a 'auto float32 bfloat16' -d 'A network'"'"'s arithmetic (default: as ms-train was given)'
 complete -c ms-predict -s o -l output -r -F -d 'Write to FILE, not standard output'

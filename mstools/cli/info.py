@@ -76,5 +76,6 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
     for key, value in facts.items():
-        for item in value if key in ("history", "filters", "warnings", "epochs") else [value]:
+        listed = key.endswith(("history", "filters", "warnings", "epochs"))
+        for item in value if listed else [value]:
             yield key, shown(item) or "none"

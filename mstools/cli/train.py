@@ -4,24 +4,40 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from mstools.cli.shell import Command, Function, Run, device_option, input_argument
+from mstools.cli.shell import STDIO, Command, Function, Run, device_option, input_argument
+from mstools.core.errors import about
 from mstools.models import DEFAULT_MODEL, MODELS, NETWORKS
 
 if TYPE_CHECKING:
     from mstools.core.bundle import Bundle
+    from mstools.training.fits import Runtime
 
 # Options that stand for a --param.
-_SHORTHANDS = ("resample", "epochs", "batch_size", "precision")
+_SHORTHANDS = ("resample", "epochs", "batch_size", "precision", "weights")
+checkpoint_option = click.option(
+    "--checkpoint",
+    type=click.Path(file_okay=False, readable=False),
+    metavar="FOLDER",
+    help="Keep a network's progress in FOLDER, and go on from what an interrupted run left there.",
+)
 
 
-def model_options(function: Function) -> Function:
+def network_options(function: Function) -> Function:
     for option in (
         device_option,
         click.option(
             "--precision",
             type=click.Choice(["auto", "float32", "bfloat16"]),
             help="A network's arithmetic (default: bfloat16 where the hardware has it).",
+        ),
+        click.option(
+            "--weights",
+            type=click.Path(readable=False),
+            metavar="SOURCE",
+            help="A foundation model's published weights: a name on the Hugging Face hub, a folder "
+            "or a file; or 'random'.",
         ),
         click.option(
             "--batch-size",
@@ -36,18 +52,25 @@ def model_options(function: Function) -> Function:
             help="Train a network for at most N epochs.",
         ),
         click.option(
+            "--param",
+            multiple=True,
+            metavar="KEY=VALUE",
+            help="Set a parameter of the model, such as class_weight=none. May be repeated.",
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+def model_options(function: Function) -> Function:
+    for option in (
+        click.option(
             "--resample",
             type=click.Choice(["smote", "over", "under"]),
             help="Balance the classes of each fit's training rows: by SMOTE, by repeating rows or "
             "by dropping rows. With --param resample_factor=F, change one class by that factor.",
         ),
-        click.option(
-            "--param",
-            multiple=True,
-            metavar="KEY=VALUE",
-            help="Set a parameter of the model, such as C=0.1 or class_weight=none. "
-            "May be repeated.",
-        ),
+        network_options,
         click.option(
             "--model",
             type=click.Choice([*MODELS, *NETWORKS]),
@@ -63,7 +86,7 @@ def model_options(function: Function) -> Function:
 
 def assignments(model: str, options: dict[str, Any]) -> list[str]:
     """Take --param and its shorthands out of a command's options."""
-    given = {key: value for key in _SHORTHANDS if (value := options.pop(key)) is not None}
+    given = {key: value for key in _SHORTHANDS if (value := options.pop(key, None)) is not None}
     if model in NETWORKS and "resample" in given:
         raise click.UsageError("networks do not --resample; give --param sampling=weighted")
     if model not in NETWORKS and (stray := [key for key in given if key != "resample"]):
@@ -71,7 +94,16 @@ def assignments(model: str, options: dict[str, Any]) -> list[str]:
     return [*options.pop("param"), *(f"{key}={value}" for key, value in given.items())]
 
 
-def write(run: Run, bundle: "Bundle") -> None:
+def runtime_of(run: Run, device: str, checkpoint: str | None) -> "Runtime":
+    from mstools.training.fits import Runtime
+    from mstools.training.networks.checkpoints import Checkpoints
+
+    if checkpoint and Path(checkpoint).resolve() == Path(run.output).resolve():
+        raise click.UsageError("--checkpoint and -o need names of their own")
+    return Runtime(device, Checkpoints(checkpoint) if checkpoint else None, run.workers.progress)
+
+
+def write(run: Run, bundle: "Bundle", runtime: "Runtime | None" = None) -> None:
     from dataclasses import replace
 
     from mstools.store.bundle_file import write_bundle
@@ -79,41 +111,98 @@ def write(run: Run, bundle: "Bundle") -> None:
 
     with output(run.output) as target:
         write_bundle(target, replace(bundle, history=(*bundle.history, run.line)))
+    if runtime and runtime.checkpoints:
+        runtime.checkpoints.clear()
 
 
 @click.command("ms-train", cls=Command)
 @input_argument
 @model_options
+@checkpoint_option
 @click.option(
-    "--checkpoint",
-    type=click.Path(file_okay=False, readable=False),
-    metavar="FOLDER",
-    help="Keep a network's progress in FOLDER, and go on from what an interrupted run left there.",
+    "--init",
+    type=click.Path(readable=False),
+    metavar="BUNDLE",
+    help="Fine-tune the network in BUNDLE, from ms-pretrain or ms-train. With --param "
+    "freeze=backbone, train only a new head.",
+)
+@click.option(
+    "--unrelated-groups",
+    is_flag=True,
+    help="Groups and slides named like those that --init saw are other ones.",
+)
+@click.option(
+    "--distill",
+    type=click.Path(readable=False),
+    metavar="BUNDLE",
+    help="Learn the calls of the model in BUNDLE, not the labels, and report the agreement.",
 )
 def command(
-    run: Run, source: str, model: str, device: str, checkpoint: str | None, **options: Any
+    run: Run,
+    source: str,
+    model: str,
+    device: str,
+    checkpoint: str | None,
+    init: str | None,
+    unrelated_groups: bool,
+    distill: str | None,
+    **options: Any,
 ) -> None:
     """Fit a model, and predict each held-out row of the plan."""
     from mstools.models import configurable
     from mstools.store.matrix_file import open_matrix
-    from mstools.store.pipes import seekable
-    from mstools.training.fits import Runtime, import_libraries
-    from mstools.training.networks.checkpoints import Checkpoints
+    from mstools.store.pipes import input_name, seekable
+    from mstools.training.fits import import_libraries
     from mstools.training.resampling import check_resampling
     from mstools.training.train import train
 
-    params = configurable(model).params(assignments(model, options))
+    if init and distill:
+        raise click.UsageError("give --init or --distill, not both")
+    if unrelated_groups and not init:
+        raise click.UsageError("--unrelated-groups is for --init")
+    earlier = _earlier(run, init or distill, source, device)
+    if earlier and init:
+        from mstools.training.starts import fine_tune, inherited
+
+        named = click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT
+        with about(input_name(init)):
+            model, params = inherited(
+                earlier, model if named else None, lambda name: assignments(name, options)
+            )
+    else:
+        params = configurable(model).params(assignments(model, options))
     check_resampling(params)
     if checkpoint and model not in NETWORKS:
         raise click.UsageError(f"--checkpoint is for networks, not {model}")
-    if checkpoint and Path(checkpoint).resolve() == Path(run.output).resolve():
-        raise click.UsageError("--checkpoint and -o need names of their own")
-    run.check_output([source], binary=True)
+    runtime = runtime_of(run, device, checkpoint)
+    run.check_output([source, init or distill or source, params.get("weights", source)], True)
     # In a pipe this is done while the commands before are still at work.
     import_libraries(model, params)
-    runtime = Runtime(device, Checkpoints(checkpoint) if checkpoint else None)
+    chosen = model, params, run.seed
     with seekable(source) as path, open_matrix(path) as matrix:
-        bundle = train(matrix, model, params, run.seed, run.workers, runtime)
-    write(run, bundle)
-    if runtime.checkpoints:
-        runtime.checkpoints.clear()
+        if not earlier:
+            bundle = train(matrix, *chosen, run.workers, runtime)
+        elif init:
+            bundle = fine_tune(matrix, earlier, chosen, run.workers, runtime, unrelated_groups)
+        else:
+            from mstools.training.distil import distil
+
+            bundle = distil(matrix, earlier, chosen, run.workers, runtime)
+    write(run, bundle, runtime)
+    if (teacher := bundle.teacher) and not run.quiet:
+        run.say(
+            f"{model} agrees with {teacher['model']} on {teacher['agreement']:.1%} of "
+            f"{teacher['rows']:,} rows ({teacher['balanced_agreement']:.1%} with classes weighed "
+            f"alike), when {teacher['held_out']} are held out"
+        )
+
+
+def _earlier(run: Run, name: str | None, source: str, device: str) -> "Bundle | None":
+    if not name:
+        return None
+    if name == source == STDIO:
+        raise click.UsageError("the bundle comes from standard input, so name the matrix")
+    from mstools.core.compute import Compute
+    from mstools.prediction.sources import load_bundle
+
+    return load_bundle(name, Compute(device, threads=run.jobs))

@@ -11,6 +11,7 @@ COMMANDS = (
     "norm",
     "select",
     "split",
+    "pretrain",
     "train",
     "tune",
     "predict",

@@ -1,8 +1,10 @@
 """A trained model with its recipe and its held-out predictions."""
 
+from collections.abc import Sequence
+
 from mstools.core.arrays import Array
 from mstools.core.plan import Plan
-from mstools.core.recipe import Params, Recipe, State
+from mstools.core.recipe import Params, Recipe, State, Step
 from mstools.core.record import record
 from mstools.core.search import Tuning
 from mstools.core.table import Table
@@ -13,10 +15,28 @@ class Fitted:
     name: str
     params: Params
     seed: int
-    classes: list[str]
+    classes: list[str]  # none, if it is only pretrained
     columns: Array  # the features that the model reads: those that were not zero throughout
     state: State
-    training: Params | None = None  # a network's: see training/networks/loop.py
+    training: Params | None = None  # a network's: see training/networks/stages.py
+
+
+@record
+class Seen:
+    """What a model learned from, in a form that other studies' rows can be matched with."""
+
+    digests: Array  # ascending
+    groups: list[str]
+    slides: list[str]  # those on which it saw pixels of no known patient
+
+
+@record
+class Start:
+    """A network that was pretrained for one fold, with the steps before it."""
+
+    steps: list[Step]
+    state: State
+    rows: Array  # those of the bundle's that it learned from
 
 
 @record
@@ -30,6 +50,7 @@ class Validation:
     test: Array  # test rows x classes, from the final model
     fold_tests: Array  # folds, as Plan.each_fold orders them, x test rows x classes
     fold_training: list[Params] | None = None  # as Fitted.training, for each fold
+    earlier: Seen | None = None  # by the network that it started from, or by its teacher
 
 
 @record
@@ -40,3 +61,5 @@ class Bundle:
     validation: Validation
     history: tuple[str, ...] = ()
     tuning: Tuning | None = None
+    starts: Sequence[Start] = ()
+    teacher: Params | None = None  # the model that it was distilled from, and their agreement

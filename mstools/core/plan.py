@@ -21,6 +21,7 @@ class Plan:
     grouped_by: str = "group"  # the column that the groups came from
     dealt: bool = True  # the folds were drawn to balance the classes, not given by a column
     roles: Array | None = None  # (repeats + 1) x rows, the final fit last; None if all may train
+    left_out: str | None = None  # the column whose values are the folds
 
     def apart_from(self, scored: Array) -> Array:
         """Mark the rows that share no group with the scored rows or the test rows."""

@@ -18,6 +18,10 @@ _NOT_LISTED = ("set", "repeat", "fold", "prediction", "status", "seen", "digest"
 
 
 def plan_of(bundle: Bundle) -> Plan:
+    if not bundle.model.classes:
+        raise MsError("it is only pretrained", "give it to ms-train --init")
+    if bundle.teacher:
+        raise MsError("it learned a teacher's calls", "score its ms-predict table for new rows")
     if bundle.validation.plan is None:
         raise MsError("it was trained with no held-out rows", "put ms-split before ms-train")
     return bundle.validation.plan

@@ -40,6 +40,10 @@ NETWORKS = {
     "ms1former": "MS1FORMER",
     "mspectraai": "MSPECTRAAI",
     "resnet18": "RESNET18",
+    "fact": "FACT",
+    "clap": "CLAP",
+    "clap-simclr": "CLAP_SIMCLR",
+    "dreams": "DREAMS",
 }
 DEFAULT_MODEL = "logistic"
 

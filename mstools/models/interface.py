@@ -44,8 +44,11 @@ class Setting:
     kind: type[int] | type[float] | None = None
     words: tuple[str, ...] = ()
     most: float = 1e12
+    text: bool = False  # any text will do, such as a path
 
     def parse(self, key: str, text: str) -> float | str:
+        if self.text:
+            return text
         try:
             number = self.kind(text) if self.kind else math.nan
         except ValueError:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from mstools.binning.accumulate import Binned
 from mstools.binning.annotate import annotated
-from mstools.binning.digests import row_digests
 from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
-from mstools.core.bundle import Bundle
+from mstools.core.bundle import Bundle, Seen
 from mstools.core.compute import Compute
 from mstools.core.errors import MsError, UsageError
 from mstools.core.frame import Frame
@@ -29,7 +28,7 @@ from mstools.models.answers import probabilities
 from mstools.prediction.maps import TOTAL
 from mstools.prediction.recipes import EMBED_FIRST, starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
-from mstools.prediction.seen import grouped_as_in_training, seen
+from mstools.prediction.seen import grouped_as_in_training, memory_of, seen
 from mstools.prediction.tables import STATUSES, blanked
 from mstools.readers.inputs import Input
 from mstools.steps import kind_of
@@ -47,6 +46,10 @@ class Predictor:
     axis_file: str | None = None
     compute: Compute = field(default_factory=Compute)
     totals: bool = False  # add each row's TIC, by which to find the tissue
+
+    @cached_property
+    def memory(self) -> Seen:
+        return memory_of(self.bundle.validation)
 
     @property
     def _joint(self) -> bool:
@@ -72,14 +75,10 @@ class Predictor:
 
     def of_matrix(self, matrix: Matrix, lacking: Table | None = None) -> Table:
         recipe = self.bundle.recipe
-        rows, start = starting_point(matrix, recipe, self.bundle.tuning is not None)
-        obs = grouped_as_in_training(matrix.obs, self.bundle.validation)
+        rows, obs, start = starting_point(matrix, self.bundle)
+        obs = grouped_as_in_training(obs, self.bundle.validation)
         if recipe.embedding:
             obs = obs | {"fitted_on": replace(matrix, obs=obs).fitted_on()}
-        if start == 0 and matrix.recipe.grid.count != recipe.grid.count:
-            # A training spectrum binned over a wider range is still a training spectrum.
-            digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]
-            obs = obs | {"digest": np.concatenate(digests)}
         if self.totals:
             if start:
                 raise MsError("its TIC is lost", "give --tissue raw files, or a matrix from ms-bin")
@@ -91,7 +90,7 @@ class Predictor:
         if answers:
             answers["prediction"] = blanked(text(answers, "prediction"), reasons.filled)
         status = Text(reasons.filled.astype(np.int32), STATUSES)
-        answers["seen"] = seen(frame.obs, self.bundle.validation, self.unrelated_groups)
+        answers["seen"] = seen(frame.obs, self.memory, self.unrelated_groups)
         return frame.obs | {"status": status, "reason": reasons} | answers
 
     def of_features(self, features: Rows) -> Table:

@@ -14,7 +14,7 @@ from mstools.core.blocks import Block, Dense
 from mstools.core.bundle import Fitted
 from mstools.core.errors import MsError, counted
 from mstools.core.grid import Grid
-from mstools.core.matrix import Matrix, named_groups
+from mstools.core.matrix import Matrix
 from mstools.core.recipe import Binning, Recipe, Step, names_as_array
 from mstools.core.record import record
 from mstools.core.rows import Rows
@@ -55,8 +55,7 @@ class Embedder(Predictor):
             return (each.load().block for each in self.spooled)
 
         rows = Rows(length(obs), self.spooled[0].width, blocks).subset(fine)
-        trained = take(self.bundle.validation.obs, self.bundle.validation.trained_on)
-        groups = text(trained, "group")[named_groups(trained)].present()
+        groups = self.memory.groups
         recipe = _recipe(self.bundle.model, rows.width, [] if self.unrelated_groups else groups)
         return Matrix(rows, take(obs, fine), recipe.positions(), recipe)
 

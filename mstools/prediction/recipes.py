@@ -1,21 +1,38 @@
 """Brings a matrix to where a bundle's recipe ends, or refuses it."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from mstools.binning.accumulate import Binned
+from mstools.binning.digests import row_digests
+from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
 from mstools.core.grid import EDGE_NUDGE
-from mstools.core.matrix import Matrix
+from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Recipe
 from mstools.core.rows import Rows
+from mstools.core.table import Table
 from mstools.steps import kind_of
+from mstools.steps.chain import apply_steps
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
 
 EMBED_FIRST = "first run ms-predict --embed with the network that it was trained on"
 
 
-def starting_point(matrix: Matrix, recipe: Recipe, tuned: bool) -> tuple[Rows, int]:
+def conformed(matrix: Matrix, bundle: Bundle) -> Matrix:
+    """Return the matrix under the bundle's recipe, for training to go on from the bundle."""
+    (rows, obs, start), recipe = starting_point(matrix, bundle), bundle.recipe
+    if merging := [step.name for step in recipe.steps[start:] if kind_of(step.name).pools]:
+        raise MsError(f"it lacks the bundle's step {merging[0]}", "run ms-norm as for the bundle")
+    matrix = replace(matrix, obs=obs, recipe=recipe, kept=Kept(rows, start))
+    frame = apply_steps(recipe.steps[start:], matrix.restart_frame())
+    return replace(matrix, rows=frame.rows, positions=frame.positions)
+
+
+def starting_point(matrix: Matrix, bundle: Bundle) -> tuple[Rows, Table, int]:
     """Return the matrix's rows as the bundle's recipe has them before some step, and that step."""
-    own, kept = matrix.recipe, matrix.restart()
+    own, kept, recipe, tuned = matrix.recipe, matrix.restart(), bundle.recipe, bundle.tuning
     if recipe.embedding and not (own.embedding and own.embedding.same_as(recipe.embedding)):
         raise MsError("it does not hold the embeddings that the model takes", EMBED_FIRST)
     if difference := binning_difference(own.binning, recipe.binning, but=("range",)):
@@ -27,7 +44,12 @@ def starting_point(matrix: Matrix, recipe: Recipe, tuned: bool) -> tuple[Rows, i
         learned = number < kept.step and kind_of(step.name).fit and step is not own.embedding
         if learned and not fitted_alike(step, recipe.steps[number]):
             raise _refusal(f"its step '{step}' was fitted on other rows, and shrunk")
-    return _on_grid(kept.rows, own, recipe, kept.step), kept.step
+    rows, obs = _on_grid(kept.rows, own, recipe, kept.step), matrix.obs
+    if kept.step == 0 and own.grid.count != recipe.grid.count:
+        # A training spectrum binned over a wider range is still a training spectrum.
+        digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]
+        obs = obs | {"digest": np.concatenate(digests)}
+    return rows, obs, kept.step
 
 
 def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, done: int) -> Rows:
@@ -63,4 +85,7 @@ def _on_edges(recipe: Recipe, limits: tuple[float, float]) -> bool:
 
 
 def _refusal(difference: str) -> MsError:
-    return MsError(f"it was made by another recipe: {difference}", "give ms-predict the raw files")
+    return MsError(
+        f"it was made by another recipe: {difference}",
+        "bin it as for the model, or give ms-predict the raw files",
+    )

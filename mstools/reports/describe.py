@@ -45,12 +45,14 @@ def describe_bundle(bundle: Bundle, batch_size: int | None = None) -> Facts:
     facts = {
         "kind": "bundle",
         "model": model.name,
-        "params": model.params,
+        "params": {key: value for key, value in model.params.items() if key != "sizes"},
         "seed": model.seed,
         **_rows(validation.obs),
         "trained_on": int(validation.trained_on.sum()),
         "features": len(model.columns),
     }
+    if bundle.teacher:
+        facts["teacher"] = bundle.teacher
     if model.training:
         from mstools.reports.networks import describe_network
 

@@ -11,12 +11,20 @@ def describe_network(bundle: Bundle, batch_size: int | None) -> dict[str, Any]:
     model = bundle.model
     costs = costs_of(model.name, layout := layout_of(model))
     batch_size = batch_size or model.params["batch_size"]
-    training = dict(model.training or {})
-    epochs = [{"epoch": n} | own for n, own in enumerate(training.pop("epochs"), 1)]
+    facts = _stage(account := dict(model.training or {}), "training", "epochs")
+    if before := account.get("pretraining"):
+        facts = _stage(before, "pretraining", "pretraining_epochs") | facts
+    if not model.classes:
+        facts["pretrained_folds"] = len(bundle.starts)
     return {
         "parameters": costs.parameters,
         "operations_per_spectrum": multiply_adds(model.name, layout),
         "training_memory": {"batch_size": batch_size, "bytes": costs.training_bytes(batch_size)},
-        "training": training,
-        "epochs": epochs,
+    } | facts
+
+
+def _stage(account: dict[str, Any], name: str, epochs: str) -> dict[str, Any]:
+    return {
+        name: {key: own for key, own in account.items() if key not in ("epochs", "pretraining")},
+        epochs: [{"epoch": n} | own for n, own in enumerate(account["epochs"], 1)],
     }

@@ -126,6 +126,7 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
     words += [f"--{name} {size:g}" for name, size in asked.items() if size]
     dealt = not (scheme.leave_one_out or scheme.leave_out)
     plan = Plan("; ".join(words), units, test, assigned, fold_names, scheme.grouped_by, dealt)
+    plan = replace(plan, left_out=scheme.leave_out)
     if any(asked.values()):
         plan = replace(plan, roles=_roles(plan, classes, scheme, random))
     _check_fits(plan, classes, names, scheme)
@@ -133,7 +134,8 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
 
 
 def _roles(plan: Plan, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:
-    each = []
+    # Thinning has numbers of its own, so that it changes no draw of groups.
+    each, thinning = [], random.spawn(1)[0]
     for repeat in [*range(len(plan.folds)), None]:
         scored = plan.scored((repeat, 0) if repeat is not None and scheme.monte_carlo else None)
         rest = (classes >= 0) & plan.apart_from(scored)
@@ -142,9 +144,8 @@ def _roles(plan: Plan, classes: Array, scheme: Scheme, random: np.random.Generat
         own = roles((scheme.validation, train), plan.units, classes, rest, random)
         if scheme.thin:
             left = rest & (own == TRAIN)
-            own[left & ~thinned(scheme.thin, plan.units, np.where(left, classes, -1), random)] = (
-                UNUSED
-            )
+            kept = thinned(scheme.thin, plan.units, np.where(left, classes, -1), thinning)
+            own[left & ~kept] = UNUSED
         each.append(own)
     return np.array(each)
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mstools.core.bundle import Bundle, Fitted, Validation
+from mstools.core.bundle import Bundle, Fitted, Seen, Start, Validation
+from mstools.core.recipe import Step
 from mstools.core.search import Search, Trial, Tuning
 from mstools.store import container
 
@@ -20,6 +21,9 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
         "trained_on": validation.trained_on,
         "fold_training": validation.fold_training,
         "tuning": bundle.tuning,
+        "earlier": validation.earlier,
+        "starts": bundle.starts,
+        "teacher": bundle.teacher,
     } | {name: getattr(validation, name) for name in _HELD_OUT}
     with container.create(path, "bundle", validation.obs, records):
         pass
@@ -30,13 +34,19 @@ def read_bundle(path: Path) -> Bundle:
         plan = container.plan_from(records["plan"])
         cv, test, fold_tests = (records[name] for name in _HELD_OUT)
         folds = records.get("fold_training")
+        earlier = Seen(**seen) if (seen := records.get("earlier")) else None
         return Bundle(
             container.recipe_from(records["recipe"]),
             Fitted(**records["model"]),
             records["probe"],
-            Validation(obs, records["trained_on"], plan, cv, test, fold_tests, folds),
+            Validation(obs, records["trained_on"], plan, cv, test, fold_tests, folds, earlier),
             tuple(records["history"]),
             _tuning_from(records.get("tuning")),
+            [
+                Start([Step(**step) for step in start["steps"]], start["state"], start["rows"])
+                for start in records.get("starts", ())
+            ],
+            records.get("teacher"),
         )
 
 

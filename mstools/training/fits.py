@@ -12,7 +12,7 @@ from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.held import Held
 from mstools.core.parallel import Progress, unseen_progress
-from mstools.core.recipe import Params, Step
+from mstools.core.recipe import Params, State, Step
 from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.search import Trial
@@ -48,6 +48,7 @@ class Method:
     jobs: int = 1  # processes that a fitter may start
     layers: tuple[int, int] = (1, 1)  # a tensor's isolation windows and cycles
     runtime: Runtime = field(default_factory=Runtime)
+    start: State | None = None  # an earlier network's, whose steps are then not fitted again
 
     @property
     def compute(self) -> Compute:

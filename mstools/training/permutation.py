@@ -128,6 +128,11 @@ def permutation_test(
     workers: Workers,
 ) -> Iterator[Score]:
     """`decide` may change the calls, as a threshold does."""
+    if bundle.validation.earlier:
+        raise MsError(
+            "the bundle started from --init, and that pretraining cannot be repeated",
+            "pretrain inside ms-train, with --param pretrain=triplet",
+        )
     if bundle.model.training:
         # A network has threads or a GPU of its own, and neither survives a fork.
         workers = replace(workers, jobs=1)

@@ -40,10 +40,18 @@ class Study:
     classes: list[str]
     method: Method
     workers: int  # fits that may run at once
+    methods: dict[Fold, Method] | None = None  # if they differ between fits
 
     @property
     def folds(self) -> list[tuple[int, int]]:
         return list(self.plan.each_fold()) if self.plan else []
+
+    def method_of(self, fold: Fold) -> Method:
+        method, title = self.methods[fold] if self.methods else self.method, "final model"
+        if self.plan and fold:
+            repeat = f"repeat {fold[0] + 1}, " * (len(self.plan.folds) > 1)
+            title = f"{repeat}fold {fold[1] + 1} of {len(self.plan.fold_names)}"
+        return replace(method, runtime=replace(method.runtime, title=title))
 
     def roles(self, fold: Fold) -> tuple[Array, Array]:
         """Mark a fit's training and validation rows."""
@@ -96,8 +104,7 @@ def study_of(
     frame, steps = matrix.restart_frame(), matrix.recipe.steps[matrix.restart().step :]
     if model in NETWORKS:
         runtime = replace(runtime or Runtime(), progress=workers.progress)
-        method = Method(steps, model, params, seed, layers=_layers(matrix, model), runtime=runtime)
-        return Study(frame, plan, classes, method, 1)
+        return Study(frame, plan, classes, network_method(matrix, model, params, seed, runtime), 1)
     frame = replace(frame, rows=loaded(frame.rows))
     width = min(len(filled_columns(frame.rows)), matrix.rows.width)
     jobs = min(workers.jobs, _fits_in_memory(int(training.sum()), width))
@@ -141,11 +148,7 @@ def carry_out(
 
 def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     study, fitter = job
-    method, title = study.method, "final model"
-    if study.plan and fold:
-        repeat = f"repeat {fold[0] + 1}, " * (len(study.plan.folds) > 1)
-        title = f"{repeat}fold {fold[1] + 1} of {len(study.plan.fold_names)}"
-    method = replace(method, runtime=replace(method.runtime, title=title))
+    method = study.method_of(fold)
     fitted = fitter(method, *study.frames(*study.roles(fold)))
     if study.plan is None or fold is None:
         return fitted
@@ -156,7 +159,9 @@ def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     return _Scored(cv, test, fitted.choice, fitted.model.training)
 
 
-def _layers(matrix: Matrix, model: str) -> tuple[int, int]:
+def network_method(
+    matrix: Matrix, model: str, params: Params, seed: int, runtime: Runtime
+) -> Method:
     windows, cycles, _ = matrix.recipe.shape
     if (
         model == "resnet18"
@@ -164,7 +169,9 @@ def _layers(matrix: Matrix, model: str) -> tuple[int, int]:
         and matrix.rows.width != matrix.recipe.grid.count
     ):
         raise MsError("resnet18 needs the whole tensor", "leave out the steps that drop columns")
-    return (windows, cycles) if model == "resnet18" else (1, 1)
+    layers = (windows, cycles) if model == "resnet18" else (1, 1)
+    steps = matrix.recipe.steps[matrix.restart().step :]
+    return Method(steps, model, params, seed, layers=layers, runtime=runtime)
 
 
 def _fits_in_memory(count: int, width: int) -> int:

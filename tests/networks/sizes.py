@@ -1,6 +1,7 @@
 """Each network at a size that trains in a second or two."""
 
 from mstools.models import network_named
+from tests.networks.published import tiny
 
 SMALL = {
     "shrink": 16,
@@ -18,6 +19,8 @@ SMALL = {
 def small(name, **others):
     """Return the --param assignments."""
     own = {key: value for key, value in SMALL.items() if key in network_named(name).settings}
+    if "weights" in network_named(name).settings:
+        own |= {"weights": tiny(name), "pretrain_epochs": 2}
     return [f"{key}={value}" for key, value in (own | others).items()]
 
 

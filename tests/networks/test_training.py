@@ -29,9 +29,9 @@ def trained(matrix, name, runtime=None, **params):
     return train(matrix, name, params, 0, Workers(), runtime)
 
 
-def peaky(groups, effect, replicates=3, seed=0):
+def peaky(groups, effect, replicates=3, seed=0, bins=BINS):
     """Patients whose replicates are alike. The second class has higher peaks in one stretch."""
-    data = study(groups, replicates, BINS, seed=seed)
+    data = study(groups, replicates, bins, seed=seed)
     x = np.exp((data.x - 10) / 2)
     x[data.labels == "b", 60:80:4] += effect
     return replace(data, x=x)
@@ -47,7 +47,8 @@ def test_a_planted_signal_is_learned_and_random_labels_are_not(name):
     quick = {"batch_size": 16, "learning_rate": 0.005, "validation": 0.2}
     scores = []
     for effect, epochs in ((8, 20 if "msmce" in name else 10), (0, 6)):
-        data = peaky(200, effect, 2)
+        # CLAP drops the bins after the last whole 64.
+        data = peaky(200, effect, 2, bins=128 if "clap" in network_named(name).builder else BINS)
         matrix = planned(data.matrix(), test=0.7)
         scores.append(score(trained(matrix, name, epochs=epochs, **quick), data))
     assert scores[0] > 0.9
@@ -97,7 +98,7 @@ def test_the_rate_falls_as_in_pytorch():
     theirs = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=2, eps=0)
     ours = Schedule(1e-3)
     for loss in np.random.default_rng(0).normal(np.linspace(1, 0.7, 40), 0.05):
-        ours.judge({"training_loss": 1, "validation_loss": loss}, params, 2, loss)
+        ours.judge({"training_loss": 1, "validation_loss": loss}, params, np.log(2), loss)
         theirs.step(loss)
         assert ours.learning_rate == pytest.approx(optimizer.param_groups[0]["lr"], rel=1e-9)
     assert ours.learning_rate < 1e-4
@@ -131,7 +132,7 @@ def test_sparse_rows_train_alike():
         np.testing.assert_allclose(values, models[1].state[key], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["msmce-resnet50", "mspectraai", "ms1former"])
+@pytest.mark.parametrize("name", ["msmce-resnet50", "mspectraai", "ms1former", "clap-simclr"])
 def test_resuming_gives_what_an_unbroken_run_gives(name, tmp_path, monkeypatch):
     matrix, settings = planned(peaky(16, 1).matrix(), folds=2), {"epochs": 2, "batch_size": 8}
     whole = trained(matrix, name, **settings)
@@ -145,7 +146,7 @@ def test_resuming_gives_what_an_unbroken_run_gives(name, tmp_path, monkeypatch):
 
     monkeypatch.setattr(loop.Loop, "_learn", interrupted)
     monkeypatch.setattr(Checkpoints, "due", True)
-    for attempt in range(9):
+    for attempt in range(19):
         try:
             resumed = trained(matrix, name, Runtime("cpu", Checkpoints(tmp_path)), **settings)
         except KeyboardInterrupt:

@@ -11,6 +11,12 @@ class Network(Configurable):
     builder: str  # a module beside this one, and its function from a Layout to a Classifier
     settings: dict[str, Setting]
 
+    @property
+    def shaping(self) -> list[str]:
+        """Name the settings that trained weights depend on."""
+        own = (key for key in self.settings if key not in TRAINING or key == "scale")
+        return [key for key in own if not key.endswith(("dropout", "vote"))]
+
 
 def _choice(*words: str) -> Setting:
     return Setting(words[0], words=words)
@@ -40,6 +46,16 @@ TRAINING = {
     "patience_steps": Setting(0, int, ("0",)),
     "plateau": Setting(5, int, ("0",)),
     "plateau_factor": Setting(0.1, float, most=1),
+    "augment": _choice("none", "intensity"),
+    "channel_dropout": _dropout(0),
+    "pretrain": _choice("none", "triplet", "simclr"),
+    "pretrain_epochs": Setting(100, int),
+    "margin": Setting(1.0, float),
+    "negatives": _choice("sampled", "hardest"),
+    "unlabelled": _choice("class", "skip"),
+    "temperature": Setting(0.5, float),
+    "denominator": _choice("negatives", "all"),
+    "freeze": _choice("none", "backbone"),
     "scale": _choice("rms", "none"),
     "precision": _choice("auto", "float32", "bfloat16"),
     "threads": Setting("auto", int, ("auto",), most=1024),
@@ -98,3 +114,30 @@ MSPECTRAAI = Network(
     | _training(epochs=10, optimizer="rmsprop", weight_decay=0, class_weight="none", validation=0),
 )
 RESNET18 = Network("resnet.resnet18", _CNN | _training(batch_size=8))
+
+_FINE_TUNING: dict[str, float | str] = {
+    "epochs": 25,
+    "batch_size": 256,
+    "optimizer": "adamw",
+    "learning_rate": 5e-5,
+    "weight_decay": 0.01,
+    "sampling": "weighted",
+    "plateau": 0,
+}
+_CLAP = {
+    "weights": Setting("laion/clap-htsat-fused", text=True),
+    "tokens": _choice("spectrogram", "projected"),
+    "dropout": _dropout(0.1),
+}
+CLAP, FACT, CLAP_SIMCLR = (
+    Network(
+        "clap.clap",
+        _CLAP | _training(**_FINE_TUNING, augment="intensity", channel_dropout=0.1, pretrain=loss),
+    )
+    for loss in ("none", "triplet", "simclr")
+)
+DREAMS = Network(
+    "dreams.dreams",
+    {"weights": Setting("", text=True), "dropout": _dropout(0.1)}
+    | _training(**_FINE_TUNING, pretrain="triplet"),
+)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from mstools.core.record import record
-from mstools.models.networks.layers import Classifier, Layout
+from mstools.models.networks.layers import KEPT_ROWS, Classifier, InChunks, Layout
 from mstools.models.networks.running import built
 
 # A weight, its gradient, the optimiser's two moments, and the best weight so far.
@@ -16,8 +16,10 @@ _ROWS = 2  # batch normalisation takes no fewer
 class Costs:
     parameters: int
     activation_bytes: int  # for one row, in float32
+    chunked: bool
 
     def training_bytes(self, batch_size: int) -> int:
+        batch_size = min(batch_size, KEPT_ROWS) if self.chunked else batch_size
         return _BYTES_PER_PARAMETER * self.parameters + batch_size * self.activation_bytes
 
 
@@ -34,7 +36,8 @@ def costs_of(name: str, layout: Layout) -> Costs:
     weights = list(network.parameters())
     activations = set(saved) - {each.untyped_storage() for each in weights}
     sizes = (storage.nbytes() for storage in activations)
-    return Costs(sum(each.numel() for each in weights), sum(sizes) // _ROWS)
+    chunked = any(isinstance(each, InChunks) for each in network.body)
+    return Costs(sum(each.numel() for each in weights), sum(sizes) // _ROWS, chunked)
 
 
 def multiply_adds(name: str, layout: Layout) -> int:

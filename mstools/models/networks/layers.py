@@ -15,6 +15,9 @@ from mstools.core.recipe import Params
 from mstools.core.record import record
 
 _WIDE = 1 << 16
+# A CPU is fastest while one layer's values stay in its cache.
+_CACHED_VALUES = 1 << 20
+KEPT_ROWS = 32
 
 
 @record
@@ -50,6 +53,32 @@ class Classifier(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         scores: Tensor = self.head(self.body(x))
         return scores
+
+
+def perceptron(width: int, classes: int) -> list[nn.Module]:
+    """Return FACT's head."""
+    hidden = min(width, 512)
+    first = [nn.Linear(width, hidden), nn.BatchNorm1d(hidden), nn.ReLU()]
+    return [*first, Dropout(0.5), nn.Linear(hidden, classes)]
+
+
+class InChunks(nn.Module):
+    """Runs layers in which rows do not meet on a few rows at a time, with the same result.
+
+    In a batch of over KEPT_ROWS, what the gradient needs is worked out again, not kept.
+    """
+
+    def __init__(self, inner: nn.Module, values_per_row: int) -> None:
+        super().__init__()
+        self.inner, self.cached = inner, max(_CACHED_VALUES // values_per_row, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        chunks = torch.split(x, self.cached if x.is_cpu else KEPT_ROWS)
+        if len(chunks) == 1 or len(x) <= KEPT_ROWS or not torch.is_grad_enabled():
+            return torch.cat([self.inner(chunk) for chunk in chunks])
+        from torch.utils.checkpoint import checkpoint
+
+        return torch.cat([checkpoint(self.inner, chunk, use_reentrant=False) for chunk in chunks])
 
 
 class Pointwise(nn.Conv2d):

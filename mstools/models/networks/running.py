@@ -1,6 +1,7 @@
 """Builds a network, and runs a fitted one."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 
@@ -23,8 +24,12 @@ _LARGEST_INPUT = 1e15
 
 
 def built(name: str, layout: Layout) -> Classifier:
+    """With no classes, as in pretraining, there is no head."""
     module, function = network_named(name).builder.split(".")
-    network: Classifier = getattr(import_module(f"{__package__}.{module}"), function)(layout)
+    builder = getattr(import_module(f"{__package__}.{module}"), function)
+    network: Classifier = builder(replace(layout, classes=layout.classes or 1))
+    if not layout.classes:
+        network.head = nn.Sequential()
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 

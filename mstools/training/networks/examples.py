@@ -18,16 +18,19 @@ class Examples:
     def __init__(self, path: Path, rows: Rows, labels: Array) -> None:
         self.path, self.width, self.labels = path, rows.width, labels
         self.checksum, squares, lengths = zlib.crc32(labels.tobytes()), 0.0, []
+        ends: list[float] = [0.0]
         with writing(None), open(path, "wb") as file:
             for block in rows.blocks():
                 self.sparse, records = isinstance(block, Sparse), _records(block)
                 file.write(records.data)
                 self.checksum = zlib.crc32(records.data, self.checksum)
                 squares += float(np.square(block.values, dtype=np.float64).sum())
+                ends += [block.values.min(initial=0), block.values.max(initial=0)]
                 lengths.append(_lengths(block) * records.itemsize)
         if not np.isfinite(squares):
             raise MsError("the matrix holds NaN or infinity", "make it again with ms-bin")
         self.offsets = offsets_of(np.concatenate(lengths))
+        self.limits = float(min(ends)), float(max(ends))
         self.root_mean_square = (squares / rows.count / rows.width) ** 0.5
 
     def __len__(self) -> int:

@@ -6,8 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch import Tensor
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
@@ -16,12 +15,16 @@ from mstools.models.networks.devices import mixed_precision
 from mstools.models.networks.layers import Classifier
 from mstools.models.networks.running import as_input
 from mstools.training.fits import Method
+from mstools.training.networks import objectives
+from mstools.training.networks.augmentation import augmented
 from mstools.training.networks.examples import Examples, batches_of, class_weights
 from mstools.training.networks.optimizers import Optimizer
 from mstools.training.networks.schedule import Schedule
+from mstools.training.networks.statistics import renew_statistics
 
 log = logging.getLogger(__name__)
-_NORM_ROWS = 128
+# Stands in for the weight of batches that hold no triplet.
+_TINY = 1e-9
 _GENTLER = "lower --param learning_rate, or normalise the spectra with ms-norm"
 
 
@@ -33,15 +36,16 @@ class Loop:
         rows: tuple[Examples, Examples | None],
         gain: float,
         device: torch.device,
+        objective: objectives.Objective,
     ) -> None:
-        self.network, self.gain, self.device = network, gain, device
+        self.network, self.gain, self.device, self.objective = network, gain, device, objective
         self.params, self.seed, self.runtime = method.params, method.seed, method.runtime
         self.training, self.validation = rows
         self.classes = int(self.training.labels.max()) + 1
         self.optimizer = Optimizer(network, self.params)
         self.schedule = Schedule(self.params["learning_rate"])
         self.best: State = {}
-        self.norms = [each for each in network.modules() if isinstance(each, nn.BatchNorm2d)]
+        self._weighted = self.params["sampling"] == "weighted"
 
     def run(self, digest: str) -> None:
         checkpoints, title = self.runtime.checkpoints, self.runtime.title
@@ -67,34 +71,37 @@ class Loop:
     def _batches(self, epoch: int) -> list[Array]:
         random, labels = np.random.default_rng([self.seed, epoch]), self.training.labels
         rows = random.permutation(len(labels))
-        if self.params["sampling"] == "weighted":
+        if self._weighted:
             shares = class_weights(labels, self.classes)[labels] / len(labels)
             rows = random.choice(len(labels), len(labels), p=shares)
         return batches_of(rows, self.params["batch_size"])
 
     def _learn(self, rows: Array) -> None:
         schedule = self.schedule
-        torch.manual_seed(
-            int(np.random.SeedSequence([self.seed, schedule.step]).generate_state(1)[0])
-        )
-        # Weighted sampling has balanced the classes already.
-        sums = self._sums(self.training, rows, self.params["sampling"] == "shuffled")
-        (sums[0] / sums[2].detach()).backward()  # type: ignore[no-untyped-call]
+        sums = self._sums(self.training, rows, schedule.step, learning=True)
+        (sums[0] / sums[2].detach().clamp(min=_TINY)).backward()  # type: ignore[no-untyped-call]
         self.optimizer.step(schedule.learning_rate, schedule.step + 1)
         schedule.sums = np.add(schedule.sums, self._finite(sums)).tolist()
         schedule.step += 1
 
-    def _sums(self, examples: Examples, rows: Array, may_weigh: bool = True) -> Tensor:
-        """Return the weighted sums of a batch's losses, right answers and rows."""
-        labels, weights = examples.labels[rows], np.ones(self.classes)
-        if may_weigh and self.params["class_weight"] == "balanced":
-            weights = class_weights(examples.labels, self.classes)
+    def _sums(self, examples: Examples, rows: Array, step: int, learning: bool = False) -> Tensor:
+        """Return the weighted sums of a batch's losses, hits and rows."""
+        seeds = np.random.SeedSequence([self.seed, step])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        x, paired = examples.values(rows), self.objective is objectives.simclr
+        if paired:
+            x, rows = np.concatenate([x, x]), np.concatenate([rows, rows])
+        if learning or paired:
+            x = augmented(x, self.params, self.training.limits, np.random.default_rng(seeds))
         with mixed_precision(self.device, self.params["precision"]):
-            scores = self.network(as_input(examples.values(rows), self.gain, self.device))
+            outputs = self.network(as_input(x, self.gain, self.device))
+        labels, weights = examples.labels[rows], np.ones(len(rows))
+        # Weighted sampling has balanced the classes already.
+        if self.params["class_weight"] == "balanced" and not (learning and self._weighted):
+            weights = class_weights(examples.labels, self.classes)[labels]
         y = torch.tensor(labels, dtype=torch.int64, device=self.device)
-        losses = cross_entropy(scores.float(), y, reduction="none")
-        each = torch.stack([losses, scores.argmax(1) == y, torch.ones_like(losses)])
-        return each @ torch.tensor(weights[labels], dtype=torch.float32, device=self.device)
+        each = self.objective(outputs.float(), y, self.params)
+        return each @ (each[2] * torch.tensor(weights, dtype=torch.float32, device=self.device))
 
     def _finite(self, sums: Tensor) -> list[float]:
         if not all(map(math.isfinite, values := sums.tolist())):
@@ -109,32 +116,33 @@ class Loop:
         schedule.sums = [0.0, 0.0, 0.0]
         if validation:
             self._renew_statistics(batches)
-            held = batches_of(np.arange(len(validation)), self.params["batch_size"])
+            # Mixed, since a contrastive loss compares the rows of a batch, and always alike.
+            order = np.random.default_rng(self.seed).permutation(len(validation))
+            held = batches_of(order, self.params["batch_size"])
             scores |= _scores("validation", self._totals(validation, held))
             loss = scores["validation_loss"]
         elif len(schedule.epochs) + 1 == self.params["epochs"]:
             self._renew_statistics(batches)
             # One training batch shows whether the last step diverged.
-            losses, _, rows = self._totals(self.training, batches[:1])
-            loss = losses / rows
+            loss = _scores("last", self._totals(self.training, batches[:1]))["last_loss"]
         self.network.train()
-        if schedule.judge(scores, self.params, self.classes, loss):
+        guessing = math.log(self.classes) if self.objective is objectives.classes else math.inf
+        if schedule.judge(scores, self.params, guessing, loss):
             self._keep_weights()
         figures = ", ".join(f"{key} {value:.3g}" for key, value in scores.items())
         log.info(f"{self.runtime.title}, epoch {len(schedule.epochs)}: {figures.replace('_', ' ')}")
 
     def _totals(self, examples: Examples, batches: list[Array]) -> list[float]:
-        return self._finite(torch.stack([self._sums(examples, rows) for rows in batches]).sum(0))
+        sums = [self._sums(examples, rows, number) for number, rows in enumerate(batches)]
+        return self._finite(torch.stack(sums).sum(0))
 
     def _renew_statistics(self, batches: list[Array]) -> None:
-        """Those that ran along lag behind the weights, and were taken with dropout on."""
-        self.network.eval()
-        batches = batches[: -(-_NORM_ROWS // len(batches[0]))]
-        for count, rows in enumerate(batches if self.norms else (), 1):
-            for norm in self.norms:
-                norm.train().momentum = 1 / count
-            self._sums(self.training, rows)
-        self.network.eval()
+        with mixed_precision(self.device, self.params["precision"]):
+            renew_statistics(
+                self.network,
+                batches,
+                lambda rows: as_input(self.training.values(rows), self.gain, self.device),
+            )
 
     def _keep_weights(self) -> None:
         for key, values in self.network.state_dict().items():
@@ -159,5 +167,5 @@ class Loop:
 
 
 def _scores(name: str, sums: list[float]) -> Params:
-    loss, right, rows = sums
+    loss, right, rows = sums[0], sums[1], max(sums[2], _TINY)
     return {f"{name}_loss": loss / rows, f"{name}_accuracy": right / rows}

@@ -1,6 +1,5 @@
 """Judges each epoch: whether it is the best so far, whether to slow down, whether to stop."""
 
-import math
 from dataclasses import dataclass, field
 
 from mstools.core.recipe import Params
@@ -23,12 +22,12 @@ class Schedule:
     stalled: int = 0
     finished: bool = False
 
-    def judge(self, scores: Params, params: Params, classes: int, loss: float) -> bool:
+    def judge(self, scores: Params, params: Params, guessing: float, loss: float) -> bool:
         """Record an epoch, and say whether to keep its weights, which have this `loss`."""
         self.epochs.append(scores | {"learning_rate": self.learning_rate})
         count, validated = len(self.epochs), "validation_loss" in scores
         self.finished = count == params["epochs"]
-        best = max(scores["training_loss"], loss) < _DIVERGED * math.log(classes)
+        best = max(scores["training_loss"], loss) < _DIVERGED * guessing
         best &= validated or self.finished
         if best and self.kept_epoch:
             best = _merit(scores, params) > _merit(self.epochs[self.kept_epoch - 1], params)

@@ -1,0 +1,82 @@
+"""Contrastive pretraining: once for each fit of the plan, on the rows which that fit may see."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.bundle import Bundle, Start, Validation
+from mstools.core.errors import MsError, counted
+from mstools.core.matrix import Matrix
+from mstools.core.plan import VALIDATION
+from mstools.core.recipe import Params
+from mstools.core.roles import is_control
+from mstools.core.table import text
+from mstools.models.answers import make_probe
+from mstools.prediction.seen import of_unknown_patient, remembered, seen
+from mstools.steps.chain import check_unseen
+from mstools.steps.columns import cells_of
+from mstools.training.fits import Runtime
+from mstools.training.networks.fit import pretrain_network
+from mstools.training.train import Fold, Study, network_method
+
+log = logging.getLogger(__name__)
+
+
+def pretrain(matrix: Matrix, model: str, params: Params, seed: int, runtime: Runtime) -> Bundle:
+    check_unseen(matrix)
+    method = network_method(matrix, model, params, seed, runtime)
+    study = Study(matrix.restart_frame(), matrix.plan, [], method, 1)
+    fits, starts, frozen = [], [], matrix.recipe.steps[: matrix.restart().step]
+    if study.folds:
+        log.info(f"pretraining for the final model and {counted(len(study.folds), 'fold')}")
+    for fold in (None, *study.folds):
+        training, validation = _roles(study, fold)
+        if not training.any():
+            raise MsError("no row is left to pretrain on", "add samples, or keep unlabelled rows")
+        fits.append(
+            fit := pretrain_network(study.method_of(fold), *study.frames(training, validation))
+        )
+        rows = training | validation | matrix.fitted_on()
+        starts.append(Start([*frozen, *fit.steps], fit.model.state, rows))
+    recipe = replace(matrix.recipe, steps=tuple(starts[0].steps))
+    probe = make_probe(recipe, fits[0].model, fits[0].made_up, method.compute)
+    accounts, nothing = [fit.model.training or {} for fit in fits[1:]], np.zeros((0, 0, 0))
+    validation_ = Validation(
+        matrix.obs, starts[0].rows, matrix.plan, nothing, nothing, nothing, accounts or None
+    )
+    return Bundle(recipe, fits[0].model, probe, validation_, matrix.history, starts=starts[1:])
+
+
+def _roles(study: Study, fold: Fold) -> tuple[Array, Array]:
+    """Mark training and validation rows. One with no label goes with its group."""
+    (training, validation), obs, plan = study.roles(fold), study.frame.obs, study.plan
+    labelled, params = study.frame.labels.filled, study.method.params
+    if params["unlabelled"] == "skip":
+        return training, validation
+    others = ~labelled & ~is_control(obs)
+    if not plan:
+        return training | others, validation
+
+    def in_groups_of(rows: Array) -> Array:
+        return np.isin(plan.units, plan.units[rows])
+
+    scored = plan.scored(fold) | plan.test
+    others &= ~_near(study, scored)
+    if fold and plan.left_out:
+        others &= cells_of(obs, plan.left_out).coded_by([plan.fold_names[fold[1]]]) < 0
+    held = others & in_groups_of(plan.given(fold, VALIDATION) & labelled)
+    free = in_groups_of(training) | ~in_groups_of(labelled)
+    return training | (others & free & ~_near(study, validation)), validation | held
+
+
+def _near(study: Study, rows: Array) -> Array:
+    """Mark the pixels of no known patient that share a slide with one of these rows."""
+    obs = study.frame.obs
+    if not rows.any():
+        return rows
+    anonymous = obs | {"group": text(obs, "file")}
+    related = seen(obs, remembered(anonymous, rows), False).codes > 0
+    near: Array = related & of_unknown_patient(obs)
+    return near
