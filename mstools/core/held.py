@@ -1,6 +1,6 @@
 """Rows in memory, of which many fits take overlapping subsets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 import numpy as np
@@ -24,6 +24,21 @@ def loaded(rows: Rows) -> Rows:
     if isinstance(first, Sparse):
         return Rows(rows.count, rows.width, list(once.blocks()).copy)
     return Held(once.array(), np.arange(rows.count), None, {})
+
+
+class Picked(Rows):
+    """Rows of which only some were loaded, and only those can be read."""
+
+    def __init__(self, rows: Rows, wanted: Array) -> None:
+        self._loaded, self._wanted = loaded(rows.subset(wanted)), wanted
+        super().__init__(rows.count, rows.width, self._blocks)
+
+    def _blocks(self) -> Iterable[Block]:
+        return self.subset(np.ones(self.count, bool)).blocks()
+
+    def subset(self, mask: Array) -> Rows:
+        assert not (mask & ~self._wanted).any()
+        return self._loaded.subset(mask[self._wanted])
 
 
 class Held(Rows):

@@ -9,6 +9,12 @@ from mstools.core.blocks import Block, Dense, Sparse
 from mstools.core.record import record
 
 BLOCK_VALUES = 1 << 19
+BULKY_BYTES = 1 << 29
+
+
+def is_bulky(count: int, width: int, size: int) -> bool:
+    """Say whether rows of `size` bytes stay on disk. Fewer, wider ones need that memory anyway."""
+    return size > BULKY_BYTES and count > width
 
 
 def mostly_zeros(nonzero: int, count: int, width: int) -> bool:
@@ -91,7 +97,9 @@ class Rows:
         return moments
 
     def array(self, dtype: type = np.float32) -> Array:
-        values: Array = np.empty((self.count, self.width), dtype)
+        return self.into(np.empty((self.count, self.width), dtype))
+
+    def into(self, values: Array) -> Array:
         for at, block in self.densified().located():
             values[at] = block.values
         return values

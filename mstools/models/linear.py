@@ -1,4 +1,4 @@
-"""Logistic regression, LDA and PCA-LDA. Each is exported as one linear map."""
+"""Logistic regression, and the linear map as which it and other models are exported."""
 
 import logging
 import warnings
@@ -8,8 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.components import principal_components
-from mstools.core.errors import MsError
 from mstools.core.recipe import Params, State
 from mstools.models.interface import Model, Problem, Setting, softmax
 
@@ -67,52 +65,10 @@ def _logistic(problem: Problem, mean: Array, scale: Array) -> State:
     return linear_map(model.coef_.T / scale[:, None], model.intercept_, mean)
 
 
-def fit_lda(problem: Problem) -> State:
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
-    x, y, classes = problem.x, problem.y, problem.classes
-    if not any(np.ptp(x[y == code], axis=0).any() for code in range(classes)):
-        raise MsError(
-            "LDA needs rows that differ within a class", "add rows, or use --model logistic"
-        )
-    priors = np.full(classes, 1 / classes) if problem.class_weight else None
-    with np.errstate(invalid="ignore"):
-        model = LinearDiscriminantAnalysis(priors=priors).fit(x, y)
-    return {"weights": np.ascontiguousarray(model.coef_.T), "bias": model.intercept_}
-
-
-def _pca_ldas(problem: Problem, counts: Sequence[float]) -> Iterator[State]:
-    """Yield a model for each count of components, or for a single share."""
-    x, mean = problem.x, problem.x.mean(axis=0)
-    x -= mean
-    # With more axes than this, the scatter within classes is singular.
-    most = max(len(x) - problem.classes, 1)
-    projected, squares = principal_components(x, max(counts), most)
-    for count in counts:
-        first = slice(int(count) or None)
-        lda = fit_lda(replace(problem, x=projected[:, first]))
-        weights = projected[:, first] / squares[first] @ lda["weights"]
-        yield linear_map(x.T @ weights, lda["bias"], mean)
-
-
-def fit_pca_lda(problem: Problem) -> State:
-    return next(_pca_ldas(problem, [problem.params["components"]]))
-
-
-def sweep_pca_lda(problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
-    if min(counts := [params["components"] for params in each]) < 1:
-        return PCA_LDA.refit_each(problem, each, new)
-    return (predict(state, new) for state in _pca_ldas(problem, counts))
-
-
 LOGISTIC = Model(
     fit_logistic,
     predict,
     "sklearn.linear_model",
     {"C": Setting(1.0, float), "max_iter": Setting(5000, int), "tol": Setting(1e-4, float)},
     sweep=sweep_logistic,
-)
-LDA = Model(fit_lda, predict, "sklearn.discriminant_analysis")
-PCA_LDA = Model(
-    fit_pca_lda, predict, LDA.library, {"components": Setting(0.99, float)}, sweep=sweep_pca_lda
 )

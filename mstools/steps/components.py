@@ -5,31 +5,40 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.core.blocks import Block, Dense
-from mstools.core.components import principal_components
+from mstools.core.components import principal_axes, principal_components
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step
 from mstools.steps.interface import Kind
 from mstools.steps.positions import columns_at
 from mstools.steps.relief import fit_relieff
-from mstools.steps.selection import variances
+from mstools.steps.scaling import spread
 
 
 def fit_pca(frame: Frame, params: Params) -> State:
-    spreads = variances(frame.rows)
-    if not len(inputs := np.flatnonzero(spreads)):
+    count = frame.rows.count
+    sums, squares = frame.rows.moments(np.zeros(count, int), 1)
+    if not len(inputs := np.flatnonzero(spreads := spread(sums, squares, count))):
         raise MsError("all training rows are the same", "check the files and the range")
-    x = frame.rows.columns(inputs).array(np.float64)
-    x -= (mean := x.mean(axis=0))
-    scores, squares = principal_components(x, params["components"], len(x) - 1)
-    axes = x.T @ (scores / squares)
+    rows, mean = frame.rows.columns(inputs), sums[inputs] / count
+    if count > rows.width:
+        scatter = np.zeros((rows.width, rows.width))
+        for block in rows.densified().blocks():
+            centred = block.values - mean
+            scatter += centred.T @ centred
+        axes, squares = principal_axes(scatter, params["components"], count - 1)
+    else:
+        centred = rows.array(np.float64)
+        centred -= mean
+        scores, squares = principal_components(centred, params["components"], count - 1)
+        axes = centred.T @ (scores / squares)
     # An axis has no sign of its own. Its largest loading is made positive, as in scikit-learn.
     axes *= np.sign(axes[abs(axes).argmax(axis=0), np.arange(len(squares))])
     return {
         "inputs": inputs,
         "mean": mean,
         "axes": axes.astype(np.float32),
-        "explained": squares / (spreads.sum() * len(x)),
+        "explained": squares / spreads.sum(),
         "bands": np.zeros(0, np.int64),
         "positions": np.full(len(squares), np.nan),
     }

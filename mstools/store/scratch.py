@@ -8,7 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from mstools.core.arrays import Array
 from mstools.core.errors import MsError
+from mstools.core.rows import is_bulky
 
 _live: set[Path] = set()
 
@@ -29,6 +33,18 @@ def temporary(folder: Path | None = None) -> Iterator[Path]:
 def remove_all() -> None:
     for path in list(_live):
         shutil.rmtree(path, ignore_errors=True)
+
+
+def room_for(count: int, width: int, dtype: type) -> Array:
+    """Return an empty array: a bulky one lies in a temporary file, and can be paged out."""
+    size = count * width * np.dtype(dtype).itemsize
+    if not is_bulky(count, width, size):
+        return np.empty((count, width), dtype)
+    with writing(None), tempfile.TemporaryFile() as file:
+        # A full disk under a mapped file would kill the process.
+        if shutil.disk_usage(tempfile.gettempdir()).free < size:
+            raise OSError(errno.ENOSPC, "")
+        return np.asarray(np.memmap(file, dtype, "w+", shape=(count, width)))
 
 
 class WriteError(MsError):

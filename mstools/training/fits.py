@@ -22,6 +22,7 @@ from mstools.models.interface import Problem
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import apply_steps, fit_steps
 from mstools.steps.gaps import without_gaps
+from mstools.store.scratch import room_for
 from mstools.training.networks.checkpoints import Checkpoints
 from mstools.training.resampling import LIBRARY, resampled, resampling_in
 
@@ -96,14 +97,15 @@ def posed(method: Method, training: Frame) -> tuple[Array, Problem]:
     features, classes = features_of(training), classes_of(training.labels)
     # Empty bins would cost memory and time, and crowd out the features that a forest draws.
     columns = np.arange(features.width) if isinstance(features, Held) else filled_columns(features)
-    x = features.columns(columns).array()
+    x = room_for(features.count, len(columns), model_named(method.model).dtype)
+    features.columns(columns).into(x)
     if not np.isfinite(ends := np.array([x.min(axis=0), x.max(axis=0)])).all():
         raise MsError("the matrix holds NaN or infinity", "make it again with ms-bin")
     if (ends[0] == ends[1]).all():
         raise MsError("all training rows are the same", "check the files and the range")
     if not (filled := ends.any(axis=0)).all():
         columns, x = columns[filled], x.compress(filled, axis=1)
-    x, y = x.astype(model_named(method.model).dtype, copy=False), training.labels.coded_by(classes)
+    y = training.labels.coded_by(classes)
     return columns, resampled(Problem(x, y, method.params, method.seed, method.threads, classes))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.recipe import Params
 from mstools.models.interface import RESAMPLING, Problem
+from mstools.store.scratch import room_for
 
 LIBRARY = "imblearn"
 USUAL_NEIGHBOURS = 5
@@ -42,8 +43,12 @@ def resampled(problem: Problem) -> Problem:
     if method == "smote":
         code = min(wanted, key=sizes.__getitem__)
         sampler.set_params(k_neighbors=_neighbours(neighbours, sizes[code], problem.names[code]))
-    x, y = sampler.fit_resample(problem.x, problem.y)
-    return replace(problem, x=x, y=y)
+        x, y = sampler.fit_resample(problem.x, problem.y)
+        return replace(problem, x=x, y=y)
+    rows, y = sampler.fit_resample(np.arange(len(problem.y))[:, None], problem.y)
+    x = room_for(len(y), problem.x.shape[1], problem.x.dtype.type)
+    # The default mode would first copy it all.
+    return replace(problem, x=problem.x.take(rows[:, 0], 0, x, "clip"), y=y)
 
 
 def _wanted(sizes: list[int], fewer: bool, factor: float | str) -> dict[int, int]:

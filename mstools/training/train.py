@@ -7,16 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.blocks import Sparse
 from mstools.core.bundle import Bundle, Validation
 from mstools.core.compute import memory_bytes, usable_cores
 from mstools.core.errors import MsError, counted
 from mstools.core.frame import Frame
-from mstools.core.held import loaded
+from mstools.core.held import Picked, loaded
 from mstools.core.matrix import Matrix, unlabelled_count
 from mstools.core.parallel import Workers
 from mstools.core.plan import VALIDATION, Plan
 from mstools.core.recipe import Params
 from mstools.core.record import record
+from mstools.core.roles import is_control
+from mstools.core.rows import Rows, is_bulky
 from mstools.core.search import Trial
 from mstools.models import NETWORKS
 from mstools.models.answers import make_probe
@@ -95,7 +98,7 @@ def study_of(
     workers: Workers,
     runtime: Runtime | None = None,
 ) -> Study:
-    """Check a matrix and, unless the model streams it, load it."""
+    """Check a matrix and, unless it is bulky or the model streams it, load it."""
     labels, plan, training = matrix.labels, matrix.plan, matrix.training_rows()
     classes = classes_of(labels[training])
     check_unseen(matrix)
@@ -105,9 +108,15 @@ def study_of(
     if model in NETWORKS:
         runtime = replace(runtime or Runtime(), progress=workers.progress)
         return Study(frame, plan, classes, network_method(matrix, model, params, seed, runtime), 1)
-    frame = replace(frame, rows=loaded(frame.rows))
-    width = min(len(filled_columns(frame.rows)), matrix.rows.width)
-    jobs = min(workers.jobs, _fits_in_memory(int(training.sum()), width))
+    # Most pixels of an image have no label.
+    wanted = labels.filled | is_control(matrix.obs)
+    rows, count = frame.rows.subset(wanted), int(training.sum())
+    if not (bulky := is_bulky(rows.count, rows.width, _stored_bytes(rows))):
+        frame = replace(frame, rows=loaded(rows) if wanted.all() else Picked(frame.rows, wanted))
+    width = min(len(filled_columns(frame.rows.subset(wanted))), matrix.rows.width)
+    # Fits of bulky rows read them from the file in turn, and hold no more than a square.
+    room = _fits_in_memory(min(count, width) if bulky else count, width)
+    jobs = 1 if bulky else min(workers.jobs, room)
     fits = 1 + (len(list(plan.each_fold())) if plan else 0)
     method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
     return Study(frame, plan, classes, method, jobs)
@@ -172,6 +181,12 @@ def network_method(
     layers = (windows, cycles) if model == "resnet18" else (1, 1)
     steps = matrix.recipe.steps[matrix.restart().step :]
     return Method(steps, model, params, seed, layers=layers, runtime=runtime)
+
+
+def _stored_bytes(rows: Rows) -> int:
+    """Judge by the first block."""
+    block = next(iter(rows.blocks()))
+    return block.values.nbytes * (1 + isinstance(block, Sparse)) * rows.count // len(block)
 
 
 def _fits_in_memory(count: int, width: int) -> int:
