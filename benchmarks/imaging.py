@@ -83,7 +83,7 @@ def memory():
     print("| Command | Private memory, MB | Seconds |\n|---|---|---|")
     for line in (
         "ms-bin --samples all.csv -o a.h5",
-        "ms-split --test 1 a.h5 | ms-norm --tic -o b.h5",
+        "ms-split --test 0.25 a.h5 | ms-norm --tic -o b.h5",
         "ms-select --method abundance --top 900 b.h5 -o a.h5",
         "ms-train --model pca-lda --resample under a.h5 -o model.h5",
         "ms-predict model.h5 s0.imzML s1.imzML s2.imzML s3.imzML -o calls.tsv",

@@ -21,7 +21,7 @@ NETWORK = ms-train $(TRAIN) --checkpoint $@.progress
 # Everything is made again after a change to the sheet or to a variable.
 $(OUT)/settings: FORCE
 	@mkdir -p $(OUT)
-	@{ cksum "$$SAMPLES"; echo '$(BIN) $(SPLIT) $(TUNE) $(BANDS) $(MODEL) $(ALIGN) $(TRAIN) $(SCANS) $(DIA)' "$$POSITIVE"; } > $@.new
+	@{ cksum "$$SAMPLES"; echo '$(BIN) $(SPLIT) $(TUNE) $(BANDS) $(MODEL) $(ALIGN) $(TRAIN) $(SCANS) $(DIA) $(PLACE)' "$$POSITIVE" "$$REGIONS" "$$DREAMS"; } > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(OUT)/binned.h5: $(OUT)/settings

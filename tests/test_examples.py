@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.networks.published import tiny
 from tests.shell import Shell
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -16,10 +17,6 @@ RUNS = {
     "raman-alhk": (
         "BIN='--width 1' SPLIT='--folds 3' BANDS=720,750,780,790 "
         "TUNE='--search K=1,2 --inner-folds 2' out/scores.tsv",
-        ["scores"],
-    ),
-    "fact-imaging": (
-        "BIN='--width 1' SPLIT='--train 5 --test 4 --repeats 2' MODELS=pca-lda",
         ["scores"],
     ),
     "msmce": (
@@ -45,3 +42,19 @@ def test_a_protocol_runs(tmp_path, name):
     for table in tables:
         with open(tmp_path / f"out/{table}.tsv") as file:
             assert "auc" in {row["metric"] for row in csv.DictReader(file, delimiter="\t")}
+
+
+def test_the_imaging_protocol_runs(tmp_path):
+    sh, makefile = Shell(tmp_path), shlex.quote(str(EXAMPLES / "fact-imaging.mk"))
+    sh("ms-simulate --image 6x4 --groups 6 -o slides")
+    make = (
+        f"make -f {makefile} SAMPLES=slides/samples.csv REGIONS='slides/{{slide}}.geojson' OUT=out "
+        "SPLIT='--train 3 --test 2 --validation 1 --repeats 2' MODELS=pca-lda "
+        f"TRAIN='{TINY} --weights {tiny('clap')}'"
+    )
+    sh(f"{make} all pretraining")
+    for table in ("fact.pretraining", "fact.pretraining.published"):
+        with open(tmp_path / f"out/{table}.tsv") as file:
+            metrics = {row["metric"] for row in csv.DictReader(file, delimiter="\t")}
+        assert {"auc", "friedman_p", "wilcoxon_greater_p"} <= metrics
+    assert sh(f"{make} -n foundation labels DREAMS=weights.pt").stdout.count("ms-pretrain") >= 3

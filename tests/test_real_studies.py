@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.studies import overall
+
 
 @pytest.mark.parametrize(
     ("study", "options", "rows", "at_least"),
@@ -23,10 +25,16 @@ def test_from_a_sample_sheet_to_scores_and_answers(sh, shared, study, options, r
         f"ms-bin --samples {sheet} {options} | ms-norm --tic | "
         "ms-select --method ttest --top 200 | ms-split --folds 5 | ms-train -o model.h5"
     )
-    overall = (row for row in sh.table("ms-eval model.h5") if not row["subset"])
-    scores = {row["metric"]: row for row in overall if row["level"] == "spectrum"}
+    pooled = (row for row in sh.table("ms-eval model.h5") if not row["subset"])
+    scores = {row["metric"]: row for row in pooled if row["level"] == "spectrum"}
     assert int(scores["n"]["value"]) == rows
     assert float(scores["balanced_accuracy"]["value"]) >= at_least
     answers = sh.table(f"ms-predict model.h5 --samples {sheet}")
     assert len(answers) == rows
     assert "no" not in {answer["seen"] for answer in answers}
+
+
+def test_one_slide_classifies_the_other(sh, shared):
+    sheet = shared / "data/bladder-maldi-msi/samples.csv"
+    sh(f"ms-bin --samples {sheet} | ms-split --leave-out slide | ms-train --model pca-lda -o m.h5")
+    assert float(overall(sh.table("ms-eval m.h5"), "balanced_accuracy")["value"]) >= 0.9

@@ -89,12 +89,7 @@ def merge_columns(values: Array, bins: Array, width: int, method: str) -> Block:
     if len(starts) < len(bins):
         values = OPERATIONS[method].reduceat(values, starts, axis=1, dtype=np.float64)
     merged = Dense(np.ascontiguousarray(values, np.float32))
-    if len(starts) == width:
-        return merged
-    sparse = merged.sparse()
-    return Sparse(
-        sparse.values, bins[starts].astype(np.int32)[sparse.indices], sparse.offsets, width
-    )
+    return merged if len(starts) == width else merged.spread(bins[starts], width)
 
 
 def _merge_points(values: Array, bins: Array, offsets: Array, width: int, method: str) -> Sparse:

@@ -27,10 +27,17 @@ class Dense:
         return self
 
     def sparse(self) -> "Sparse":
+        return self.spread(np.arange(self.width), self.width)
+
+    def spread(self, columns: Array, width: int) -> "Sparse":
+        """Return the block as these ascending columns of a wider one."""
         filled = self.values != 0
-        columns = np.broadcast_to(np.arange(self.width, dtype=np.int32), filled.shape)
+        indices = np.broadcast_to(columns.astype(np.int32), filled.shape)
+        if filled.all():
+            offsets = np.arange(len(self) + 1) * self.width
+            return Sparse(self.values.flatten(), indices.flatten(), offsets, width)
         offsets = offsets_of(np.count_nonzero(filled, axis=1))
-        return Sparse(self.values[filled], columns[filled], offsets, self.width)
+        return Sparse(self.values[filled], indices[filled], offsets, width)
 
     def rows(self, which: Array) -> "Dense":
         return Dense(self.values[which])
@@ -95,10 +102,16 @@ class Sparse:
         taken = spans(self.offsets[:-1][which], lengths)
         return Sparse(self.values[taken], self.indices[taken], offsets_of(lengths), self.width)
 
+    def stretch(self, start: int, stop: int) -> "Sparse":
+        """Return consecutive rows, copying none of their values."""
+        offsets = self.offsets[start : stop + 1]
+        at = slice(offsets[0], offsets[-1])
+        return Sparse(self.values[at], self.indices[at], offsets - offsets[0], self.width)
+
     def columns(self, which: Array) -> "Sparse":
         renumbered = np.full(self.width, -1, np.int32)
         renumbered[which] = np.arange(len(which))
-        indices = renumbered[self.indices]
+        indices = renumbered.take(self.indices)
         return replace(self, indices=indices, width=len(which)).only(indices >= 0)
 
     def placed(self, start: int, width: int) -> "Sparse":
@@ -114,7 +127,7 @@ class Sparse:
             return self
         taken = np.flatnonzero(kept)
         offsets = np.searchsorted(taken, self.offsets)
-        return Sparse(self.values[taken], self.indices[taken], offsets, self.width)
+        return Sparse(self.values.take(taken), self.indices.take(taken), offsets, self.width)
 
     def map(self, function: Callable[[Array], Array]) -> "Sparse":
         return replace(self, values=function(self.values))

@@ -69,7 +69,7 @@ class Rows:
                     yield block
                     continue
                 for start in range(0, len(block), step):
-                    yield block.rows(np.arange(start, min(start + step, len(block)))).dense()
+                    yield block.stretch(start, start + step).dense()
 
         return Rows(self.count, self.width, blocks)
 

@@ -169,3 +169,8 @@ def test_weights_out_of_reach_are_named_and_never_replaced(sh):
     )
     assert "--weights FILE" in sh.fails("ms-train --model dreams a.h5 -o m.h5", 2)
     assert not (sh.folder / "m.h5").exists()
+
+
+def test_the_fused_attention_of_other_precisions_agrees():
+    network, x = body("clap", tiny("clap"), 900), torch.rand(3, 900)
+    torch.testing.assert_close(network(x), network.double()(x.double()).float())

@@ -16,7 +16,7 @@ from mstools.core.record import record
 
 _WIDE = 1 << 16
 # A CPU is fastest while one layer's values stay in its cache.
-_CACHED_VALUES = 1 << 20
+_CACHED_VALUES = 1 << 21
 KEPT_ROWS = 32
 
 

@@ -61,12 +61,23 @@ class Block(nn.Module):
         bias = bias.to(qkv.dtype).contiguous()[None]
         if self.seams is not None:
             bias = torch.where(_on(self.seams, x.device), bias + _ACROSS_THE_SEAM, bias)
-            bias = bias.repeat(len(x), 1, 1, 1) if len(x) > 1 else bias
-        query, key, value = qkv.permute(2, 0, 3, 1, 4)
-        attended = scaled_dot_product_attention(query, key, value, bias)
+        attended = _attended(qkv.permute(2, 0, 3, 1, 4), bias)
         x = x + self.out(attended.transpose(1, 2).reshape(x.shape))
         result: Tensor = x + self.dropout(self.narrow(gelu(self.widen(self.after(x)))))
         return result
+
+
+def _attended(qkv: Tensor, bias: Tensor) -> Tensor:
+    """`bias` is for all windows, or for each of one row's."""
+    if not (qkv.is_cpu and qkv.dtype == torch.float32):
+        repeats = qkv.shape[1] // len(bias) if len(bias) > 1 else 1
+        return scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias.repeat(repeats, 1, 1, 1))
+    # For such small windows, the fused kernel takes half as long again.
+    query, key, value = qkv.contiguous()
+    products = (query @ key.mT).view(-1, *bias.shape)
+    shares = torch.add(bias, products, alpha=query.shape[3] ** -0.5).softmax(4)
+    attended: Tensor = shares.flatten(0, 1) @ value
+    return attended
 
 
 class Merge(nn.Module):
