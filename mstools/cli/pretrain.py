@@ -43,6 +43,10 @@ def command(
     given, network = assignments(model, options), network_named(model)
     asked = {network.setting(each.partition("=")[0])[0] for each in given}
     params = network.params(given)
+    if "freeze" in asked:
+        raise click.UsageError("freeze is for ms-train --init")
+    if {"epochs", "pretrain_epochs"} <= asked:
+        raise click.UsageError("--epochs stands for pretrain_epochs; give only one")
     if "epochs" in asked:
         params["pretrain_epochs"] = params["epochs"]
     runtime = runtime_of(run, device, checkpoint)

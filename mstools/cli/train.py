@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from mstools.cli.shell import STDIO, Command, Function, Run, device_option, input_argument
-from mstools.core.errors import about
+from mstools.core.errors import MsError, about
 from mstools.models import DEFAULT_MODEL, MODELS, NETWORKS
 
 if TYPE_CHECKING:
@@ -161,6 +161,8 @@ def command(
     if unrelated_groups and not init:
         raise click.UsageError("--unrelated-groups is for --init")
     earlier = _earlier(run, init or distill, source, device)
+    if earlier and distill and not earlier.model.classes:
+        raise MsError("it is only pretrained", "first give it to --init", input_name(distill))
     if earlier and init:
         from mstools.training.starts import fine_tune, inherited
 

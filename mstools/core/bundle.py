@@ -27,7 +27,9 @@ class Seen:
 
     digests: Array  # ascending
     groups: list[str]
-    slides: list[str]  # those on which it saw pixels of no known patient
+    slides: list[str]  # and files, in which it saw rows of no known patient
+    cells: dict[str, list[str]]  # of the user's columns, by their names in lower case
+    grouped_by: list[str]  # those of them that its groups came from
 
 
 @record

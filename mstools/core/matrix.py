@@ -1,5 +1,7 @@
 """Rows of features, with what describes them and how they were made."""
 
+import json
+
 import numpy as np
 
 from mstools.core.arrays import Array
@@ -53,7 +55,9 @@ class Matrix:
         marked: Array = numbers(self.obs, "fitted_on") == 1
         if step := self.recipe.embedding:
             # Groups may have been named since the rows were embedded.
-            marked |= text(self.obs, "group").coded_by(names_in(step.state["groups"])) >= 0
+            known = text(self.obs, "group").coded_by(names_in(step.state["groups"])) >= 0
+            marked |= known & named_groups(self.obs)
+            marked |= same_patients(self.obs, json.loads(step.state["cells"].tobytes()), [])
         return marked
 
 
@@ -80,3 +84,28 @@ def named_groups(obs: Table) -> Array:
             default = default_groups(obs, independent)
             named &= groups.codes != default.coded_by(groups.names)
     return named
+
+
+def own_columns(obs: Table) -> dict[str, Text]:
+    """Return the user's columns of text, any of which may come to name the patient."""
+    ours = ("file", "label", "group", "role")
+    return {key: own for key, own in obs.items() if isinstance(own, Text) and key not in ours}
+
+
+def group_columns(obs: Table) -> list[str]:
+    """Name the columns that the groups were taken from."""
+    groups = text(obs, "group")
+    return [
+        name
+        for name, own in own_columns(obs).items()
+        if own.filled.any() and (own.coded_by(groups.names) == groups.codes)[own.filled].all()
+    ]
+
+
+def same_patients(obs: Table, cells: dict[str, list[str]], grouped_by: list[str]) -> Array:
+    """Mark the rows that hold one of another study's `cells`, in a column that groups either."""
+    found, names = np.zeros(length(obs), bool), {*grouped_by, *map(str.lower, group_columns(obs))}
+    for name in obs:
+        if name.lower() in names:
+            found |= text(obs, name).coded_by(cells.get(name.lower(), [])) >= 0
+    return found

@@ -15,7 +15,7 @@ State = dict[str, Array]
 Params = dict[str, Any]
 
 
-def names_as_array(names: list[str]) -> Array:
+def names_as_array(names: list[str] | dict[str, list[str]]) -> Array:
     """A state holds only numbers."""
     return np.frombuffer(json.dumps(names).encode(), np.uint8)
 

@@ -55,17 +55,17 @@ class Embedder(Predictor):
             return (each.load().block for each in self.spooled)
 
         rows = Rows(length(obs), self.spooled[0].width, blocks).subset(fine)
-        groups = self.memory.groups
-        recipe = _recipe(self.bundle.model, rows.width, [] if self.unrelated_groups else groups)
+        known = ([], {}) if self.unrelated_groups else (self.memory.groups, self.memory.cells)
+        recipe = _recipe(self.bundle.model, rows.width, *known)
         return Matrix(rows, take(obs, fine), recipe.positions(), recipe)
 
 
-def _recipe(model: Fitted, width: int, groups: list[str]) -> Recipe:
+def _recipe(model: Fitted, width: int, groups: list[str], cells: dict[str, list[str]]) -> Recipe:
     checksum = 0
     for values in model.state.values():
         checksum = zlib.crc32(values.tobytes(), checksum)
     names = [f"embedding{number + 1}" for number in range(width)]
     grid = Grid("features", count=width, points=np.arange(float(width)), names=names)
     params = {"model": model.name, "weights": f"{checksum:08x}"}
-    step = Step("embed", params, {"groups": names_as_array(groups)})
+    step = Step("embed", params, {"groups": names_as_array(groups), "cells": names_as_array(cells)})
     return Recipe(Binning(), grid, (step,))

@@ -87,5 +87,5 @@ def _on_edges(recipe: Recipe, limits: tuple[float, float]) -> bool:
 def _refusal(difference: str) -> MsError:
     return MsError(
         f"it was made by another recipe: {difference}",
-        "bin it as for the model, or give ms-predict the raw files",
+        "make it as for the model; ms-predict also takes the raw files",
     )

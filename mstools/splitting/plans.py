@@ -127,7 +127,7 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
     dealt = not (scheme.leave_one_out or scheme.leave_out)
     plan = Plan("; ".join(words), units, test, assigned, fold_names, scheme.grouped_by, dealt)
     plan = replace(plan, left_out=scheme.leave_out)
-    if any(asked.values()):
+    if any(asked.values()) or (scheme.external is not None and (scheme.external & ~test).any()):
         plan = replace(plan, roles=_roles(plan, classes, scheme, random))
     _check_fits(plan, classes, names, scheme)
     return plan
@@ -146,6 +146,9 @@ def _roles(plan: Plan, classes: Array, scheme: Scheme, random: np.random.Generat
             left = rest & (own == TRAIN)
             kept = thinned(scheme.thin, plan.units, np.where(left, classes, -1), thinning)
             own[left & ~kept] = UNUSED
+        if scheme.external is not None:
+            # Pretraining must not take the test cohort's rows that have no label.
+            own[scheme.external & (classes < 0)] = UNUSED
         each.append(own)
     return np.array(each)
 

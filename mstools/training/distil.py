@@ -1,22 +1,26 @@
 """Distillation: a quick model learns a slow one's calls, on any spectra."""
 
 import logging
-from dataclasses import replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.bundle import Bundle
+from mstools.core.bundle import Bundle, Validation
 from mstools.core.compute import Compute
 from mstools.core.errors import MsError, listing
+from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.plan import NOT_SCORED, Plan
-from mstools.core.recipe import Params
-from mstools.core.table import Text, distinct, text
+from mstools.core.recipe import Binning, Params, Recipe
+from mstools.core.record import record
+from mstools.core.rows import Rows
+from mstools.core.table import Table, distinct, take, text
+from mstools.models.answers import make_probe
 from mstools.prediction.answers import Predictor
-from mstools.prediction.recipes import conformed
-from mstools.prediction.seen import memory_of
+from mstools.prediction.seen import joined, remembered
+from mstools.prediction.strangers import strangers_beside
 from mstools.splitting.groups import Strata, units_of
 from mstools.training.fits import Runtime
 from mstools.training.train import train
@@ -25,51 +29,65 @@ log = logging.getLogger(__name__)
 _FOLDS = 5
 
 
+@record
+class _Teacher(Predictor):
+    """Keeps the rows as its steps leave them, which is how the student will get them."""
+
+    features: list[Rows] = field(default_factory=list)
+
+    def of_features(self, features: Rows) -> Table:
+        self.features.append(features)
+        return super().of_features(features)
+
+
 def distil(
     matrix: Matrix,
-    teacher: Bundle,
+    bundle: Bundle,
     chosen: tuple[str, Params, int],
     workers: Workers,
     runtime: Runtime,
 ) -> Bundle:
-    """`chosen` is the student's model, its params and the seed."""
-    if not teacher.model.classes:
-        raise MsError("the teacher is only pretrained", "first give it to ms-train --init")
-    own, plan = conformed(matrix, teacher), matrix.plan
-    compute = Compute(runtime.device, threads=workers.jobs)
-    calls = text(Predictor(teacher, compute=compute).of_matrix(matrix), "prediction")
-    if plan:
-        calls = Text(np.where(plan.apart_from(plan.test), calls.codes, -1), calls.names)
+    """`bundle` is the teacher, and `chosen` the student's model, its params and the seed."""
+    teacher = _Teacher(bundle, compute=Compute(runtime.device, threads=workers.jobs))
+    answers = teacher.of_matrix(_untested(matrix))
+    calls, rows = text(answers, "prediction"), teacher.features[0]
     if len(called := calls.present()) < 2:
         found = f"every row {called[0]}" if called else "no row anything"
         raise MsError(f"the teacher calls {found}", "give spectra of all its classes")
-    if absent := sorted(set(teacher.model.classes) - set(called)):
+    if absent := sorted(set(bundle.model.classes) - set(called)):
         log.warning(f"the teacher calls no row {listing(absent)}, so the student never will")
-    plan, held_out = _folds(units_of(own.obs), calls.coded_by(called), chosen[2])
     # The folds measure agreement and not accuracy, so the teacher may have seen their rows.
-    obs = {key: cells for key, cells in own.obs.items() if key != "fitted_on"} | {"label": calls}
-    bundle = train(replace(own, obs=obs, plan=plan), *chosen, workers, runtime)
-    codes = calls.coded_by(called)[calls.filled]
-    same = bundle.validation.cv[0, calls.filled].argmax(axis=1) == codes
+    obs = {key: answers[key] for key in matrix.obs if key in answers and key != "fitted_on"}
+    plan, held_out = _folds(units_of(obs), codes := calls.coded_by(called), chosen[2])
+    bare = Recipe(Binning(), Grid("kept", count=rows.width, points=np.arange(float(rows.width))))
+    lessons = Matrix(rows, obs | {"label": calls}, bare.positions(), bare, plan=plan)
+    student, codes = train(lessons, *chosen, workers, runtime), codes[calls.filled]
+    same = student.validation.cv[0, calls.filled].argmax(axis=1) == codes
     account = {
-        "model": teacher.model.name,
+        "model": bundle.model.name,
         "agreement": float(same.mean()),
         "balanced_agreement": float((np.bincount(codes, same) / np.bincount(codes)).mean()),
         "held_out": held_out,
         "rows": len(same),
     }
-    nothing = np.zeros((0, 0, 0))
-    validation = replace(
-        bundle.validation,
-        obs=own.obs,
-        trained_on=bundle.validation.trained_on | own.fitted_on(),
+    earlier, nothing = joined(teacher.memory, remembered(obs, calls.filled)), np.zeros((0, 0, 0))
+    known = Validation(lessons.obs, calls.filled, None, nothing, nothing, nothing, None, earlier)
+    probe = make_probe(bundle.recipe, student.model, student.probe["features"], teacher.compute)
+    return Bundle(bundle.recipe, student.model, probe, known, matrix.history, teacher=account)
+
+
+def _untested(matrix: Matrix) -> Matrix:
+    """Keep the rows that the plan gives to a final fit."""
+    if not (plan := matrix.plan):
+        return matrix
+    rows, kept = plan.given(None) & ~strangers_beside(matrix.obs, plan.test), matrix.restart()
+    return replace(
+        matrix,
+        rows=matrix.rows.subset(rows),
+        obs=take(matrix.obs, rows),
+        kept=replace(kept, rows=kept.rows.subset(rows)),
         plan=None,
-        cv=nothing,
-        test=nothing,
-        fold_tests=nothing,
-        earlier=memory_of(teacher.validation),
     )
-    return replace(bundle, validation=validation, teacher=account)
 
 
 def _folds(groups: Array, classes: Array, seed: int) -> tuple[Plan, str]:

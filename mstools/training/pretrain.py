@@ -12,9 +12,8 @@ from mstools.core.matrix import Matrix
 from mstools.core.plan import VALIDATION
 from mstools.core.recipe import Params
 from mstools.core.roles import is_control
-from mstools.core.table import text
 from mstools.models.answers import make_probe
-from mstools.prediction.seen import of_unknown_patient, remembered, seen
+from mstools.prediction.strangers import strangers_beside
 from mstools.steps.chain import check_unseen
 from mstools.steps.columns import cells_of
 from mstools.training.fits import Runtime
@@ -35,18 +34,17 @@ def pretrain(matrix: Matrix, model: str, params: Params, seed: int, runtime: Run
         training, validation = _roles(study, fold)
         if not training.any():
             raise MsError("no row is left to pretrain on", "add samples, or keep unlabelled rows")
-        fits.append(
-            fit := pretrain_network(study.method_of(fold), *study.frames(training, validation))
-        )
+        fit = pretrain_network(study.method_of(fold), *study.frames(training, validation))
+        fits.append(fit)
         rows = training | validation | matrix.fitted_on()
         starts.append(Start([*frozen, *fit.steps], fit.model.state, rows))
     recipe = replace(matrix.recipe, steps=tuple(starts[0].steps))
     probe = make_probe(recipe, fits[0].model, fits[0].made_up, method.compute)
     accounts, nothing = [fit.model.training or {} for fit in fits[1:]], np.zeros((0, 0, 0))
-    validation_ = Validation(
+    known = Validation(
         matrix.obs, starts[0].rows, matrix.plan, nothing, nothing, nothing, accounts or None
     )
-    return Bundle(recipe, fits[0].model, probe, validation_, matrix.history, starts=starts[1:])
+    return Bundle(recipe, fits[0].model, probe, known, matrix.history, starts=starts[1:])
 
 
 def _roles(study: Study, fold: Fold) -> tuple[Array, Array]:
@@ -63,20 +61,9 @@ def _roles(study: Study, fold: Fold) -> tuple[Array, Array]:
         return np.isin(plan.units, plan.units[rows])
 
     scored = plan.scored(fold) | plan.test
-    others &= ~_near(study, scored)
+    others &= plan.given(fold) & ~strangers_beside(obs, scored)
     if fold and plan.left_out:
         others &= cells_of(obs, plan.left_out).coded_by([plan.fold_names[fold[1]]]) < 0
     held = others & in_groups_of(plan.given(fold, VALIDATION) & labelled)
     free = in_groups_of(training) | ~in_groups_of(labelled)
-    return training | (others & free & ~_near(study, validation)), validation | held
-
-
-def _near(study: Study, rows: Array) -> Array:
-    """Mark the pixels of no known patient that share a slide with one of these rows."""
-    obs = study.frame.obs
-    if not rows.any():
-        return rows
-    anonymous = obs | {"group": text(obs, "file")}
-    related = seen(obs, remembered(anonymous, rows), False).codes > 0
-    near: Array = related & of_unknown_patient(obs)
-    return near
+    return training | (others & free & ~strangers_beside(obs, validation)), validation | held

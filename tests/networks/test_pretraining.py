@@ -10,6 +10,7 @@ from mstools.core.errors import MsError
 from mstools.core.parallel import Workers
 from mstools.core.table import Text
 from mstools.models import network_named
+from mstools.store.bundle_file import read_bundle
 from mstools.training.fits import Runtime
 from mstools.training.pretrain import pretrain
 from mstools.training.starts import fine_tune, inherited
@@ -78,19 +79,47 @@ def test_a_site_that_is_left_out_gives_no_unlabelled_rows():
         np.testing.assert_array_equal(start.rows, np.tile(sites, 6) != name)
 
 
-def test_pixels_of_no_known_patient_stay_with_their_slide():
-    slides = np.repeat(["A", "B", "C"], 24)
-    data = partly_labelled(slide=slides)
-    data = replace(data, groups=np.where(data.labels == "", slides, data.groups))
-    matrix = with_pixels(data.matrix())
-    split = planned(matrix, external=data.groups == "s0p0")
-    rows = pretrained(split).validation.trained_on
-    np.testing.assert_array_equal(rows[data.labels == ""], slides[data.labels == ""] != "A")
-    # Another matrix, in which the same slides have other spectra and their patients' names.
-    earlier = pretrained(with_pixels(data[data.labels == ""].matrix()), pretrain="simclr")
+def test_a_test_cohort_gives_no_unlabelled_rows():
+    cohort = np.arange(72) >= 60
+    matrix = planned(partly_labelled().matrix(), external=cohort)
+    np.testing.assert_array_equal(pretrained(matrix).validation.trained_on, ~cohort)
+
+
+@pytest.mark.parametrize("named", ["in slide", "where labelled", "by file", "no pixels"])
+def test_rows_of_no_known_patient_stay_with_their_slide_or_file(named):
+    slides, data = np.repeat(["A", "B", "C"], 24), partly_labelled()
+    loose, files = data.labels == "", np.char.add(slides, ".imzML")
+    columns = {
+        "in slide": {"slide": slides},
+        "where labelled": {"slide": np.where(loose, "", slides), "file": files},
+    }.get(named, {"file": files})
+    groups = np.where(loose, files if named == "no pixels" else slides, data.groups)
+    data = replace(data, groups=groups, columns=columns)
+    placed = (lambda matrix: matrix) if named == "no pixels" else with_pixels
+    split = planned(placed(data.matrix()), external=data.groups == "s0p0")
+    tuned(split, own := pretrained(split))
+    np.testing.assert_array_equal(own.validation.trained_on[loose], slides[loose] != "A")
+    # Another matrix, in which the same slides have other spectra.
+    earlier = pretrained(placed(data[loose].matrix()), pretrain="simclr")
     with pytest.raises(MsError, match="groups to be scored"):
         tuned(split, earlier)
     tuned(split, earlier, unrelated=True)
+
+
+def test_a_patient_column_is_remembered_whichever_side_groups_by_it(sh):
+    for name, gain in (("one", 1), ("two", np.linspace(1, 1.1, 96))):
+        data = peaky(12, 8, 1)
+        data = replace(data, x=data.x * gain, columns={"Patient": data.groups})
+        replace(data, groups=np.full(12, "")).write(sh.folder / f"{name}.csv")
+        sh(f"ms-bin {name}.csv -o {name}.h5")
+    sh("ms-split --group patient --folds 2 one.h5 | ms-train | ms-train --distill - one.h5 -o s.h5")
+    assert {row["seen"] for row in sh.table("ms-predict s.h5 two.csv")} == {"group"}
+    sh(f"ms-pretrain {options(NAME)} --epochs 1 one.h5 -o start.h5")
+    for line in (
+        "ms-label --group patient two.h5 | ms-split | ms-train --init start.h5",
+        "ms-predict --embed start.h5 two.h5 | ms-split --group patient | ms-train",
+    ):
+        assert "groups to be scored" in sh.fails(line)
 
 
 def test_what_was_pretrained_on_cannot_be_scored_through_any_detour():
@@ -140,7 +169,7 @@ def test_what_cannot_be_pretrained_is_refused():
 def test_from_pretraining_to_answers(sh):
     partly_labelled().write(sh.folder / "old.csv")
     sh("ms-bin old.csv | ms-split -q --folds 2 | tee raw.h5 | ms-norm --feature-min-max -o old.h5")
-    sh(f"ms-pretrain {options('fact')} --epochs 1 old.h5 -o start.h5")
+    sh(f"ms-pretrain {options('fact', pretrain_epochs=1)} old.h5 -o start.h5")
     facts = json.loads(sh("ms-info --json start.h5").stdout)
     assert (facts["training"]["loss"], len(facts["epochs"])) == ("triplet", 1)
     assert "only pretrained" in sh.fails("ms-eval start.h5")
@@ -174,3 +203,16 @@ def test_agreement_is_that_of_a_student_who_did_not_see_the_rows(sh):
     sh("ms-bin a.csv | tee a.h5 | ms-train --model knn --param k=1 -o slow.h5")
     facts = json.loads(sh("ms-train -q --distill slow.h5 a.h5 | ms-info --json").stdout)
     assert facts["teacher"]["agreement"] < 0.75
+
+
+def test_a_student_keeps_its_teachers_steps_and_its_test_set(sh):
+    sh("ms-simulate --image 8x6 --groups 6 -o slides")
+    sh(
+        "ms-bin slides/*.imzML | ms-label --regions 'slides/{slide}.geojson' | "
+        "ms-split -q --test 2 | tee all.h5 | ms-select --top 9 | ms-train -o slow.h5"
+    )
+    sh("ms-train -q --distill slow.h5 --model lda all.h5 -o quick.h5")
+    slow, quick = (read_bundle(sh.folder / f"{name}.h5") for name in ("slow", "quick"))
+    np.testing.assert_equal(slow.recipe.steps[0].state, quick.recipe.steps[0].state)
+    unseen = [row for row in sh.table("ms-predict quick.h5 all.h5") if row["seen"] == "no"]
+    assert len(unseen) == 2 * 48

@@ -169,7 +169,7 @@ def test_a_checkpoint_serves_no_other_rows(tmp_path):
     ("name", "groups", "params", "message"),
     [
         ("lstm", 8, {"segment": 1000}, "96 bins, and this network needs 1,000"),
-        ("resnet50", 2, {}, "2 groups are too few.*validation=0"),
+        ("resnet50", 2, {}, "2 groups, too few.*validation=0"),
         ("mspectraai", 8, {"learning_rate": 1e12}, "diverged"),
         ("mspectraai", 40, {"learning_rate": 1e3, "epochs": 1}, "diverged"),
         ("mspectraai", 8, {"learning_rate": 1e4, "epochs": 3, "validation": 0.2}, "diverged"),

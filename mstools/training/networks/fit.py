@@ -44,8 +44,7 @@ def fit_network(method: Method, training: Frame, validation: Frame | None) -> Fi
         if len(set(labels[held].tolist())) < 2 or len(set(labels[~held].tolist())) < len(classes):
             groups = counted(int(units_of(training.obs).max()) + 1, "group")
             raise MsError(
-                f"one fit's {groups} are too few to set some of each class aside for early "
-                "stopping",
+                f"one fit has {groups}, too few to set some of each class aside for early stopping",
                 "add groups, or give --param validation=0 to train for all --epochs",
             )
         training, validation = learning_from(training, ~held), training.subset(held)
@@ -116,10 +115,10 @@ def _stages(
         held = _examples(folder / "validation", steps, validation, classes) if validation else None
         windows, cycles = method.layers
         layout = Layout(params, (windows, cycles, rows.width // windows // cycles), len(classes))
-        if params["augment"] != "none" or params["pretrain"] == "simclr":
-            layout.need(FEWEST_BINS)
         views = 2 if params["pretrain"] == "simclr" else 1
         _check_memory(method.model, layout, views * min(params["batch_size"], len(rows)), device)
+        if params["augment"] != "none" or params["pretrain"] == "simclr":
+            layout.need(FEWEST_BINS)
         if len(rows) < 2:
             raise MsError("one fit has a single row to learn from", "add rows")
         if not rows.root_mean_square:
