@@ -53,6 +53,7 @@ bench: $(VENV)/installed-bench
 	$(RUN)python benchmarks/run.py
 	$(RUN)python benchmarks/training.py
 	$(RUN)python benchmarks/networks.py
+	$(RUN)python benchmarks/imaging.py maps
 
 $(RUN)pip:
 	$(PYTHON) -m venv $(VENV)
