@@ -37,3 +37,8 @@ def batches(offsets: Array, size: int) -> Iterator[slice]:
         stop = max(int(np.searchsorted(offsets, offsets[start] + size, "right")) - 1, start + 1)
         yield slice(start, stop)
         start = stop
+
+
+def among(codes: Array, rows: Array) -> Array:
+    """Mark the rows that share a code with one of `rows`."""
+    return np.isin(codes, codes[rows])

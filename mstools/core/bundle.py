@@ -1,6 +1,9 @@
 """A trained model with its recipe and its held-out predictions."""
 
 from collections.abc import Sequence
+from dataclasses import field
+
+import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.plan import Plan
@@ -41,6 +44,10 @@ class Start:
     rows: Array  # those of the bundle's that it learned from
 
 
+def _unscored() -> Array:
+    return np.zeros((0, 0, 0))
+
+
 @record
 class Validation:
     """The training matrix's rows, and what each was called while it was held out."""
@@ -48,9 +55,12 @@ class Validation:
     obs: Table
     trained_on: Array  # rows that shaped the final model or its steps
     plan: Plan | None
-    cv: Array  # repeats x rows x classes; NaN where a row was not scored
-    test: Array  # test rows x classes, from the final model
-    fold_tests: Array  # folds, as Plan.each_fold orders them, x test rows x classes
+    # Repeats x rows x classes; NaN where a row was not scored.
+    cv: Array = field(default_factory=_unscored)
+    # Test rows x classes, from the final model.
+    test: Array = field(default_factory=_unscored)
+    # Folds, as Plan.each_fold orders them, x test rows x classes.
+    fold_tests: Array = field(default_factory=_unscored)
     fold_training: list[Params] | None = None  # as Fitted.training, for each fold
     earlier: Seen | None = None  # by the network that it started from, or by its teacher
 

@@ -1,7 +1,5 @@
 """Rows of features, with what describes them and how they were made."""
 
-import json
-
 import numpy as np
 
 from mstools.core.arrays import Array
@@ -11,7 +9,7 @@ from mstools.core.recipe import Recipe, names_in
 from mstools.core.record import record
 from mstools.core.roles import is_control
 from mstools.core.rows import Rows
-from mstools.core.table import Table, Text, length, numbers, text
+from mstools.core.table import Table, Text, length, numbers, take, text
 
 
 @record
@@ -57,7 +55,7 @@ class Matrix:
             # Groups may have been named since the rows were embedded.
             known = text(self.obs, "group").coded_by(names_in(step.state["groups"])) >= 0
             marked |= known & named_groups(self.obs)
-            marked |= same_patients(self.obs, json.loads(step.state["cells"].tobytes()), [])
+            marked |= same_patients(self.obs, names_in(step.state["cells"]), [])
         return marked
 
 
@@ -78,11 +76,10 @@ def default_groups(obs: Table, independent: bool) -> Text:
 def named_groups(obs: Table) -> Array:
     """Mark the rows whose group the user gave."""
     groups = text(obs, "group")
-    named = np.ones(length(obs), bool)
-    for independent in (False, True):
-        if named.any():
-            default = default_groups(obs, independent)
-            named &= groups.codes != default.coded_by(groups.names)
+    named = groups.filled & ~groups.equals(default_groups(obs, False))
+    # Spelling out every row's default is slow, and only a name with a colon can be one.
+    if (rows := named & (groups.coded_by([n for n in groups.names if ":" in n]) >= 0)).any():
+        named[rows] = ~groups[rows].equals(default_groups(take(obs, rows), True))
     return named
 
 
@@ -98,7 +95,7 @@ def group_columns(obs: Table) -> list[str]:
     return [
         name
         for name, own in own_columns(obs).items()
-        if own.filled.any() and (own.coded_by(groups.names) == groups.codes)[own.filled].all()
+        if own.filled.any() and own.equals(groups)[own.filled].all()
     ]
 
 

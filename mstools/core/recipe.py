@@ -20,8 +20,9 @@ def names_as_array(names: list[str] | dict[str, list[str]]) -> Array:
     return np.frombuffer(json.dumps(names).encode(), np.uint8)
 
 
-def names_in(array: Array) -> list[str]:
-    return list(json.loads(array.tobytes()))
+def names_in(array: Array) -> Any:
+    """Return what `names_as_array` was given."""
+    return json.loads(array.tobytes())
 
 
 @record

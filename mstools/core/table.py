@@ -55,6 +55,11 @@ class Text:
         ]
         return recoded
 
+    def equals(self, other: "Text") -> Array:
+        """Mark the cells that hold the same text in both. Empty ones do not."""
+        same: Array = other.filled & (self.coded_by(other.names) == other.codes)
+        return same
+
     def or_else(self, other: "Text") -> "Text":
         """Fill empty cells from `other`."""
         both = join_text([self, other])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.binning.annotate import check_spelling
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, among
 from mstools.core.errors import MsError, counted
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Step
@@ -28,7 +28,7 @@ def seen_by_group(obs: Table) -> Table:
     if "fitted_on" not in obs:
         return obs
     units = units_of(obs)
-    return obs | {"fitted_on": np.isin(units, units[numbers(obs, "fitted_on") == 1])}
+    return obs | {"fitted_on": among(units, numbers(obs, "fitted_on") == 1)}
 
 
 def revised(matrix: Matrix, obs: Table, staying: Array) -> Matrix:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, among
 from mstools.core.matrix import named_groups
 from mstools.core.table import Table, Text, numbers, text
 from mstools.imaging.slides import slide_column, stem_of
@@ -10,22 +10,22 @@ from mstools.imaging.slides import slide_column, stem_of
 
 def strangers(obs: Table) -> Array:
     groups, files, labelled = text(obs, "group"), text(obs, "file"), text(obs, "label").filled
-    found: Array = ~labelled & _equal(groups, files)
+    found: Array = ~labelled & groups.equals(files)
     if (pixels := np.isfinite(numbers(obs, "x"))).any():
         slides, stems = slide_column(obs), Text.of(map(stem_of, files.names))[files.codes]
-        placed = ~named_groups(obs) | _equal(groups, slides) | _equal(groups, stems)
+        placed = ~named_groups(obs) | groups.equals(slides) | groups.equals(stems)
         # Among several labelled groups, a core may happen to be named like its slide.
         places = slides.or_else(files).codes
-        cores = labelled & _among(places, labelled & ~placed)
-        found |= pixels & ((placed & ~cores) | ~_among(groups.codes, labelled))
+        cores = labelled & among(places, labelled & ~placed)
+        found |= pixels & ((placed & ~cores) | ~among(groups.codes, labelled))
     return found
 
 
 def strangers_beside(obs: Table, rows: Array) -> Array:
     """Mark those on a slide with one of these rows or, if either names none, in its file."""
     slides, files = slide_column(obs), text(obs, "file").codes
-    beside = np.where(slides.filled, _among(slides.codes, rows), _among(files, rows))
-    found: Array = strangers(obs) & (beside | _among(files, rows & ~slides.filled))
+    beside = np.where(slides.filled, among(slides.codes, rows), among(files, rows))
+    found: Array = strangers(obs) & (beside | among(files, rows & ~slides.filled))
     return found
 
 
@@ -36,7 +36,7 @@ def slides_of_strangers(obs: Table, rows: Array) -> list[str]:
     slides, files = slide_column(obs), text(obs, "file")
     highest = np.full(len(files.names), -1)
     np.maximum.at(highest, files.codes, slides.codes)
-    shared = _among(files.codes, slides.filled & (slides.codes != highest[files.codes]))
+    shared = among(files.codes, slides.filled & (slides.codes != highest[files.codes]))
     # The name of a file with one spectrum says nothing across studies.
     whole = (np.bincount(files.codes)[files.codes] > 1) & ~(shared & slides.filled)
     return sorted({*slides[rows].present(), *files[rows & whole].present()})
@@ -53,13 +53,3 @@ def on_slides(obs: Table, slides: list[str]) -> Array:
     same = np.array([name in ends or bool(tails(name) & known) for name in files.names])
     found: Array = same[files.codes] | (slide_column(obs).coded_by(slides) >= 0)
     return found
-
-
-def _equal(one: Text, other: Text) -> Array:
-    same: Array = other.filled & (one.coded_by(other.names) == other.codes)
-    return same
-
-
-def _among(codes: Array, rows: Array) -> Array:
-    """Mark the rows that share a code with one of `rows`."""
-    return np.isin(codes, codes[rows])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, among
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.matrix import named_groups, unlabelled_count
 from mstools.core.plan import NOT_SCORED, TRAIN, UNUSED, Plan
@@ -100,7 +100,7 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
         test = drawn("--test", scheme.test, units, classes, labelled, random)
     if test.any():
         words.append(f"test set of {counted(len(set(units[test].tolist())), 'group')}")
-    rest = labelled & ~np.isin(units, units[test])
+    rest = labelled & ~among(units, test)
     if shared := int((labelled & ~test & ~rest).sum()):
         log.warning(f"leaving out {counted(shared, 'row')} whose group is also in the test set")
     folds, fold_names = np.zeros((0, int(rest.sum()))), []

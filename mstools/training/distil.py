@@ -70,8 +70,8 @@ def distil(
         "held_out": held_out,
         "rows": len(same),
     }
-    earlier, nothing = joined(teacher.memory, remembered(obs, calls.filled)), np.zeros((0, 0, 0))
-    known = Validation(lessons.obs, calls.filled, None, nothing, nothing, nothing, None, earlier)
+    earlier = joined(teacher.memory, remembered(obs, calls.filled))
+    known = Validation(lessons.obs, calls.filled, None, earlier=earlier)
     probe = make_probe(bundle.recipe, student.model, student.probe["features"], teacher.compute)
     return Bundle(bundle.recipe, student.model, probe, known, matrix.history, teacher=account)
 

@@ -3,9 +3,7 @@
 import logging
 from dataclasses import replace
 
-import numpy as np
-
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, among
 from mstools.core.bundle import Bundle, Start, Validation
 from mstools.core.errors import MsError, counted
 from mstools.core.matrix import Matrix
@@ -40,10 +38,8 @@ def pretrain(matrix: Matrix, model: str, params: Params, seed: int, runtime: Run
         starts.append(Start([*frozen, *fit.steps], fit.model.state, rows))
     recipe = replace(matrix.recipe, steps=tuple(starts[0].steps))
     probe = make_probe(recipe, fits[0].model, fits[0].made_up, method.compute)
-    accounts, nothing = [fit.model.training or {} for fit in fits[1:]], np.zeros((0, 0, 0))
-    known = Validation(
-        matrix.obs, starts[0].rows, matrix.plan, nothing, nothing, nothing, accounts or None
-    )
+    accounts = [fit.model.training or {} for fit in fits[1:]]
+    known = Validation(matrix.obs, starts[0].rows, matrix.plan, fold_training=accounts or None)
     return Bundle(recipe, fits[0].model, probe, known, matrix.history, starts=starts[1:])
 
 
@@ -56,14 +52,10 @@ def _roles(study: Study, fold: Fold) -> tuple[Array, Array]:
     others = ~labelled & ~is_control(obs)
     if not plan:
         return training | others, validation
-
-    def in_groups_of(rows: Array) -> Array:
-        return np.isin(plan.units, plan.units[rows])
-
     scored = plan.scored(fold) | plan.test
     others &= plan.given(fold) & ~strangers_beside(obs, scored)
     if fold and plan.left_out:
         others &= cells_of(obs, plan.left_out).coded_by([plan.fold_names[fold[1]]]) < 0
-    held = others & in_groups_of(plan.given(fold, VALIDATION) & labelled)
-    free = in_groups_of(training) | ~in_groups_of(labelled)
+    held = others & among(plan.units, plan.given(fold, VALIDATION) & labelled)
+    free = among(plan.units, training) | ~among(plan.units, labelled)
     return training | (others & free & ~strangers_beside(obs, validation)), validation | held
