@@ -12,6 +12,7 @@ LAYERS = [
     {"cli"},
     {"reports"},
     {"training"},
+    {"explain"},
     {"prediction", "editing", "simulation"},
     {"evaluation"},
     {"models", "imaging"},

@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import PARTLY_FAILED, Command, Run, axis_file_option, label_from_option
+from mstools.cli.shell import (
+    PARTLY_FAILED,
+    Command,
+    Run,
+    axis_file_option,
+    label_from_option,
+    scheduler_option,
+)
 from mstools.cli.types import Positive, Range, Shares
 
 
@@ -84,6 +91,7 @@ from mstools.cli.types import Positive, Range, Shares
 )
 @axis_file_option
 @click.option("--keep-going", is_flag=True, help="Name inputs that fail, bin the rest, and exit 3.")
+@scheduler_option
 def command(
     run: Run,
     paths: tuple[str, ...],

@@ -13,6 +13,7 @@ from mstools.cli.shell import (
     axis_file_option,
     device_option,
     label_from_option,
+    scheduler_option,
 )
 from mstools.cli.types import Positive
 from mstools.core.errors import MsError, about, listing
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     type=click.Choice(["auto", "float32", "bfloat16"]),
     help="A network's arithmetic (default: as ms-train was given). float32 agrees across machines.",
 )
+@scheduler_option
 def command(
     run: Run,
     model: str,

@@ -33,6 +33,7 @@ class Run:
         self.name, self.arguments = name, list(arguments)
         self.output, self.seed, self.quiet = STDIO, 0, False
         self.jobs: int | None = None
+        self.scheduler: str | None = None
 
     @property
     def line(self) -> str:
@@ -221,4 +222,11 @@ device_option = click.option(
     metavar="NAME",
     callback=lambda context, option, name: name.lower(),
     help="Run a network on cpu, cuda, cuda:N or mps (default: a GPU, if there is one).",
+)
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    expose_value=False,
+    callback=lambda context, option, address: setattr(context.obj, "scheduler", address),
+    help="Send the work to the Dask cluster with this scheduler, such as tcp://node1:8786.",
 )

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from mstools.cli.shell import STDIO, Command, Function, Run, device_option, input_argument
+from mstools.cli.shell import (
+    STDIO,
+    Command,
+    Function,
+    Run,
+    device_option,
+    input_argument,
+    scheduler_option,
+)
 from mstools.core.errors import MsError, about
 from mstools.models import DEFAULT_MODEL, MODELS, NETWORKS
 
@@ -137,6 +145,7 @@ def write(run: Run, bundle: "Bundle", runtime: "Runtime | None" = None) -> None:
     metavar="BUNDLE",
     help="Learn the calls of the model in BUNDLE, not the labels, and report the agreement.",
 )
+@scheduler_option
 def command(
     run: Run,
     source: str,

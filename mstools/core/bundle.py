@@ -75,3 +75,4 @@ class Bundle:
     tuning: Tuning | None = None
     starts: Sequence[Start] = ()
     teacher: Params | None = None  # the model that it was distilled from, and their agreement
+    importances: Sequence[State] = ()  # the final fit's, and then each fold's

@@ -24,6 +24,7 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
         "earlier": validation.earlier,
         "starts": bundle.starts,
         "teacher": bundle.teacher,
+        "importances": bundle.importances,
     } | {name: getattr(validation, name) for name in _HELD_OUT}
     with container.create(path, "bundle", validation.obs, records):
         pass
@@ -47,6 +48,7 @@ def read_bundle(path: Path) -> Bundle:
                 for start in records.get("starts", ())
             ],
             records.get("teacher"),
+            records.get("importances", ()),
         )
 
 

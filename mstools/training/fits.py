@@ -64,6 +64,7 @@ class Fit:
     made_up: Array
     trials: tuple[Trial, ...] = ()  # of the search that chose its settings, if there was one
     choice: Trial | None = None
+    importances: State = field(default_factory=dict)
 
     def answers(self, frame: Frame, classes: list[str], compute: Compute) -> Array:
         """Return the probabilities of `classes`; zero for one that this fit never saw."""

@@ -16,11 +16,12 @@ from mstools.core.held import Picked, loaded
 from mstools.core.matrix import Matrix, unlabelled_count
 from mstools.core.parallel import Workers
 from mstools.core.plan import VALIDATION, Plan
-from mstools.core.recipe import Params
+from mstools.core.recipe import Params, State
 from mstools.core.record import record
 from mstools.core.roles import is_control
 from mstools.core.rows import Rows, is_bulky
 from mstools.core.search import Trial
+from mstools.explain.folds import importances_of
 from mstools.models import NETWORKS
 from mstools.models.answers import make_probe
 from mstools.splitting.plans import classes_of
@@ -76,6 +77,7 @@ class _Scored:
     test: Array
     choice: Trial | None
     training: Params | None
+    importances: State
 
 
 def train(
@@ -136,6 +138,7 @@ def carry_out(
     results = iter(workers.map(_run, (study, fitter), [None, *folds], "fitting"))
     final = next(results)
     assert isinstance(final, Fit)
+    importances = [final.importances]
     cv = np.full((len(plan.folds) if plan else 0, frame.rows.count, len(classes)), np.nan)
     tested = plan.test if plan else np.zeros(frame.rows.count, bool)
     fold_tests, choices = np.zeros((len(folds), int(tested.sum()), len(classes))), []
@@ -144,6 +147,7 @@ def carry_out(
         assert plan and isinstance(scored, _Scored)
         cv[fold[0], plan.scored(fold)], fold_test[:] = scored.cv, scored.test
         choices.append(scored.choice)
+        importances.append(scored.importances)
         trainings += [scored.training] if scored.training else []
     test = final.answers(frame.subset(tested), classes, compute)
 
@@ -152,20 +156,24 @@ def carry_out(
     probe = make_probe(recipe, final.model, final.made_up, compute)
     seen = matrix.training_rows() | matrix.fitted_on() | study.roles(None)[1]
     validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests, trainings or None)
-    return Bundle(recipe, final.model, probe, validation, matrix.history), final, choices
+    bundle = Bundle(recipe, final.model, probe, validation, matrix.history, importances=importances)
+    return bundle, final, choices
 
 
 def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     study, fitter = job
     method = study.method_of(fold)
-    fitted = fitter(method, *study.frames(*study.roles(fold)))
+    training, validation = study.frames(*study.roles(fold))
+    fitted = fitter(method, training, validation)
+    scored = study.frame.subset(study.plan.scored(fold)) if study.plan and fold else None
+    importances = importances_of(fitted.steps, fitted.model, training, scored, method.compute)
     if study.plan is None or fold is None:
-        return fitted
+        return replace(fitted, importances=importances)
     cv, test = (
         fitted.answers(study.frame.subset(rows), study.classes, method.compute)
         for rows in (study.plan.scored(fold), study.plan.test)
     )
-    return _Scored(cv, test, fitted.choice, fitted.model.training)
+    return _Scored(cv, test, fitted.choice, fitted.model.training, importances)
 
 
 def network_method(

@@ -1,0 +1,1 @@
+"""Which positions drive a model, and how steadily."""
