@@ -1,6 +1,7 @@
 """Colours that people with any common colour blindness can tell apart."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 
 # Okabe and Ito's, without black, and then Paul Tol's wine, indigo and olive.
-_PALETTE = (
+PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#882255", "#332288", "#999933"),
 )
@@ -21,14 +22,18 @@ MOST_CLASSES = 60
 NO_CLASS = "#dddddd"
 
 
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sort names, with numbers in order of size."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+
+
 def colours_of(names: list[str]) -> dict[str, str]:
-    """Give colours in the order of the names, with numbers in order of size."""
     if len(names) > MOST_CLASSES:
         problem = f"{len(names):,} classes are over the limit of {MOST_CLASSES}"
         raise MsError(problem, "choose another --column, or one --class")
-    ordered = sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
-    if len(names) <= len(_PALETTE):
-        return dict(zip(ordered, _PALETTE, strict=False))
+    ordered = in_order(names)
+    if len(names) <= len(PALETTE):
+        return dict(zip(ordered, PALETTE, strict=False))
     spread = (f"#{bytes(own[:3]).hex()}" for own in shades(np.linspace(0, 1, len(names))))
     return dict(zip(ordered, spread, strict=True))
 

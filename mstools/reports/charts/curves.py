@@ -1,0 +1,173 @@
+"""ROC, precision-recall and calibration curves of held-out predictions."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError
+from mstools.evaluation.metrics import ALL, measured
+from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions
+from mstools.reports.charts.canvas import GUIDE, caption, class_looks, legend, looks, panels, shown
+from mstools.reports.charts.wording import Models, held_out
+
+# Curves are averaged, and long ones thinned, at these places.
+_GRID = np.linspace(0, 1, 1001)
+_FEWEST_IN_BIN = 10
+_Curve = tuple[Array, Array, float]  # x, y and the area below
+_Shape = Callable[[Array, Array], _Curve]
+
+
+def roc(models: Models, level: str = "spectrum", positive: str | None = None) -> Figure:
+    page, axes = _square(models, level, "1 - specificity", "Sensitivity")
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    _draw(axes, models, _chosen(models, positive), _roc, "AUC")
+    return page
+
+
+def precision_recall(
+    models: Models, level: str = "spectrum", positive: str | None = None
+) -> Figure:
+    page, axes = _square(models, level, "Recall (sensitivity)", "Precision (PPV)")
+    _draw(axes, models, positive, _precision_recall, "PR-AUC")
+    if positive is not None:
+        rows = models[0][1]
+        axes.plot([0, 1], [np.mean(rows.labels == rows.code_of(positive))] * 2, **GUIDE)
+    return page
+
+
+def _square(models: Models, level: str, x: str, y: str) -> tuple[Figure, Axes]:
+    if any(rows.kind == CALLS for _, rows in models):
+        raise MsError("it has calls but no probabilities", "give it p_CLASS columns")
+    page, (axes,) = panels(1)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x, ylabel=y)
+    caption(page, held_out(models, level))
+    return page, axes
+
+
+def _chosen(models: Models, positive: str | None) -> str | None:
+    """Of two classes, either one's curve tells all."""
+    classes = {name for _, rows in models for name in rows.classes}
+    return max(classes) if positive is None and len(classes) == 2 else positive
+
+
+def _draw(axes: Axes, models: Models, positive: str | None, shape: _Shape, area: str) -> None:
+    """Draw a curve for each class of one model, or else for each model."""
+    if len(models) == 1:
+        rows = models[0][1]
+        styles = class_looks(rows.classes)
+        names = list(styles) if positive is None else [positive]
+        series = [(name, rows, [rows.code_of(name)], styles[name]) for name in names]
+        title = "Each class against the rest" if len(rows.classes) > 2 else None
+    else:
+        series = [
+            (name, rows, _codes(rows, positive), look)
+            for (name, rows), look in zip(models, looks(len(models)), strict=True)
+        ]
+        title = "Mean of the classes" if positive is None else f"Positive: {shown(positive)}"
+    entries: list[tuple[Artist, str]] = []
+    inside = len(series) <= 5 and len(title or "") <= 30
+    for name, rows, codes, look in series:
+        repeats = [
+            _mean(own) for counts in _counts(rows, codes) if (own := [shape(*c) for c in counts])
+        ]
+        if not repeats:
+            continue
+        for x, y, _ in repeats if len(series) == 1 < len(repeats) else ():
+            axes.plot(x, y, color=look["color"], linewidth=0.5, alpha=0.35)
+        x, y, value = _mean(repeats)
+        entries.append((axes.plot(x, y, **look)[0], f"{shown(name)} ({area} {value:.3f})"))
+        # A short legend fits below curves that keep clear of the lower right corner.
+        inside &= len(name) <= 20 and bool(y[x >= 0.1].min() > 0.12 + 0.07 * len(series))
+    if not entries:
+        raise MsError("a curve needs held-out rows of two classes", "score more of them")
+    legend(axes, entries, title, inside)
+
+
+def _codes(rows: Predictions, positive: str | None) -> list[int]:
+    return list(range(len(rows.classes))) if positive is None else [rows.code_of(positive)]
+
+
+def _counts(rows: Predictions, codes: list[int]) -> Iterator[Iterator[tuple[Array, Array]]]:
+    """Yield, by repeat and class, the true and false positives at each threshold from the top."""
+
+    def of_repeat(repeat: int, scored: Array) -> Iterator[tuple[Array, Array]]:
+        for code in codes:
+            ranks, own = -rows.ranks(repeat, code)[scored], rows.labels[scored] == code
+            if own.any() and not own.all():
+                everyone, positives = np.sort(ranks), np.sort(ranks[own])
+                ends = np.flatnonzero(np.r_[everyone[1:] != everyone[:-1], True])
+                steps = np.searchsorted(everyone[ends], positives)
+                found = np.bincount(steps, minlength=len(ends)).cumsum()
+                yield found, ends + 1 - found
+
+    return (of_repeat(repeat, scored) for repeat, scored in enumerate(rows.scored))
+
+
+def _roc(found: Array, alarms: Array) -> _Curve:
+    x, y = np.r_[0, alarms / alarms[-1]], np.r_[0, found / found[-1]]
+    return _thinned(x, y, float(np.trapezoid(y, x)))
+
+
+def _precision_recall(found: Array, alarms: Array) -> _Curve:
+    """Steps, not slopes: a straight line between two of these points cannot be reached."""
+    rises = np.diff(found, prepend=0) > 0
+    recall, precision = np.r_[0, found[rises] / found[-1]], found[rises] / (found + alarms)[rises]
+    return _thinned(recall.repeat(2)[1:-1], precision.repeat(2), float(np.diff(recall) @ precision))
+
+
+def _thinned(x: Array, y: Array, area: float) -> _Curve:
+    """Drop the points that lie within a thousandth of the one before."""
+    moved = (np.diff(np.rint(x * 1000)) != 0) | (np.diff(np.rint(y * 1000)) != 0)
+    kept = np.r_[True, moved[:-1], True]
+    return x[kept], y[kept], area
+
+
+def _mean(curves: list[_Curve]) -> _Curve:
+    """Average the heights, so that the area below is the mean of the areas."""
+    if len(curves) == 1:
+        return curves[0]
+    heights = np.mean([np.interp(_GRID, x, y) for x, y, _ in curves], axis=0)
+    start = np.mean([y[0] for _, y, _ in curves])
+    return np.r_[0, _GRID], np.r_[start, heights], float(np.mean([own[2] for own in curves]))
+
+
+def calibration(models: Models, level: str = "spectrum", positive: str | None = None) -> Figure:
+    """Beyond two classes, and with none named, each answer's own probability is judged."""
+    if any(rows.kind != PROBABILITIES for _, rows in models):
+        raise MsError("it has no probabilities", "give it p_CLASS columns")
+    if (positive := _chosen(models, positive)) is None:
+        page, axes = _square(models, level, "Probability of the answer", "Share that were right")
+    else:
+        name = shown(positive)
+        page, axes = _square(models, level, f"Probability of {name}", "Observed share")
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    entries = []
+    for (name, rows), look in zip(models, looks(len(models)), strict=True):
+        (line,) = axes.plot(*_reliability(rows, positive), marker="o", **look)
+        whole = np.zeros(len(rows.labels), int), np.ones((1, 1))
+        brier = measured(rows, *whole, None, curves=False)[ALL, "brier"][0]
+        entries.append((line, f"{shown(name)} (Brier score {brier:.3f})"))
+    legend(axes, entries)
+    caption(page, "Probabilities are binned by tenths; sparse bins are joined.")
+    return page
+
+
+def _reliability(rows: Predictions, positive: str | None) -> tuple[Array, Array]:
+    values = rows.values[rows.scored]
+    labels = np.broadcast_to(rows.labels, rows.scored.shape)[rows.scored]
+    code = values.argmax(axis=1) if positive is None else rows.code_of(positive)
+    claimed = values[np.arange(len(values)), code]
+    tenths = (claimed * 10).astype(int).clip(max=9)
+    weights = np.ones(len(claimed)), claimed, labels == code
+    sums = np.column_stack([np.bincount(tenths, own, 10) for own in weights]).cumsum(axis=0)
+    # A bin with few answers would only show noise, so it joins the next.
+    least, ends = min(_FEWEST_IN_BIN, len(rows.labels) / 3) * len(rows.values), [np.zeros(3)]
+    for own in sums:
+        if min(own[0] - ends[-1][0], len(claimed) - own[0]) >= least:
+            ends.append(own)
+    sizes, x, y = np.diff([*ends, sums[-1]], axis=0).T
+    return x / sizes, y / sizes

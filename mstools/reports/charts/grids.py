@@ -1,0 +1,29 @@
+"""Tables of shaded cells."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+
+from mstools.core.arrays import Array
+
+MOST_CELLS = 60  # along a side, where each is named
+
+
+def shaded(axes: Axes, values: Array, **colours: Any) -> QuadMesh:
+    """Put the cell of row r and column c at (c, r), with the first row on top."""
+    down, across = (np.arange(count + 1) - 0.5 for count in values.shape)
+    axes.set(xlim=across[[0, -1]], ylim=down[[-1, 0]])
+    axes.tick_params(length=0)
+    axes.spines[:].set(visible=True, linewidth=0.5)
+    return axes.pcolormesh(across, down, values, rasterized=values.size > 2000, **colours)
+
+
+def write_cells(axes: Axes, cells: QuadMesh, words: list[list[str]]) -> None:
+    values: Any = cells.get_array()
+    light = cells.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) > 0.5
+    for row, column in np.ndindex(light.shape):
+        if word := words[row][column]:
+            colour = "black" if light[row, column] else "white"
+            axes.text(column, row, word, color=colour, ha="center", va="center", in_layout=False)

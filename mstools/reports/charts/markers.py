@@ -1,0 +1,125 @@
+"""The markers that ms-explain ranks: importances and volcano plots."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from mstools.core.arrays import Array
+from mstools.core.errors import MsError
+from mstools.core.table import Table, numbers, take, text
+from mstools.reports.charts.canvas import (
+    GREY,
+    GUIDE,
+    caption,
+    class_looks,
+    legend,
+    looks,
+    name_ticks,
+    panels,
+    shown,
+)
+from mstools.reports.charts.wording import axis_name, position_name
+
+_FALSE_DISCOVERIES = 0.05
+
+
+def marker_names(table: Table) -> list[str]:
+    """Name each marker by its name or else its position, and by what it is known to be."""
+    names, known = (text(table, column).tolist() for column in ("name", "annotation"))
+    return [
+        (name or position_name(position)) + f" ({annotation})" * bool(annotation)
+        for position, name, annotation in zip(numbers(table, "position"), names, known, strict=True)
+    ]
+
+
+def markers_name(table: Table, axis: str | None) -> str:
+    return "Feature" if text(table, "name").filled.any() else axis_name(axis)
+
+
+def importances(table: Table, top: int = 20, axis: str | None = "mz") -> Figure:
+    table = take(table, slice(top))
+    values, classes = numbers(table, "importance"), text(table, "class").tolist()
+    directions, styles = text(table, "direction").tolist(), class_looks(sorted({*classes}))
+    keys: dict[str, dict[str, str]] = {}
+    page, (axes,) = panels(1, (3.2, 0.19 * len(values) + 0.15))
+    for place, (value, name, direction) in enumerate(zip(values, classes, directions, strict=True)):
+        # Of one class, the direction gets the colour. Of several, the class does.
+        look = looks(2)[direction == "up"] if len(styles) == 1 else styles[name]
+        hollow = direction == "down" and len(styles) > 1
+        colour = look["color"] if direction else GREY
+        paint = {"edgecolor": colour, "facecolor": "white" if hollow else colour}
+        axes.barh(place, value, 0.65, **paint)  # type: ignore[arg-type]
+        if side := {"up": "for", "down": "against"}.get(direction):
+            keys[f"{side} {shown(name)}"] = paint
+    name_ticks(axes, "y", marker_names(table))
+    axes.set(ylim=(len(values) - 0.4, -0.6), xlabel="Importance", ylabel=markers_name(table, axis))
+    if text(table, "stable").filled.any():
+        stable = np.flatnonzero(text(table, "stable").coded_by(["yes"]) == 0)
+        ends = values[stable].clip(0) + 0.025 * np.nanmax(values)
+        axes.plot(ends, stable, "o", ms=2.5, color="black")
+        caption(
+            page,
+            "Dots mark those stable across folds."
+            if len(stable)
+            else "None is stable across folds.",
+        )
+    if keys:
+        entries = [(Patch(**keys[name]), name) for name in sorted(keys)]  # type: ignore[arg-type]
+        legend(axes, entries, "More of it speaks")
+    return page
+
+
+def volcano(table: Table, top: int = 10) -> Figure:
+    """The model's `top` markers are named, wherever the test puts them."""
+    column, label = "log2_fold_change", "Fold change (log₂)"
+    if not np.isfinite(numbers(table, column)).any():
+        column, label = "effect_size", "Effect size (Cohen's d)"
+    known = np.isfinite(numbers(table, column)) & np.isfinite(numbers(table, "fdr"))
+    if not known.any():
+        raise MsError("it has no fold changes and tests", "explain a study with labels and groups")
+    table = take(table, known)
+    x, y = numbers(table, column), -np.log10(numbers(table, "fdr").clip(1e-300))
+    names = text(table, "class").present()
+    whose = shown(names[0]) if len(names) == 1 else "its class"
+    page, (axes,) = panels(1, (3.8, 3.4))
+    found = numbers(table, "fdr") < _FALSE_DISCOVERIES
+    entries: list[tuple[Artist, str]] = []
+    for own, colour, name in (
+        (~found, "#bbbbbb", f"FDR of {_FALSE_DISCOVERIES} or more"),
+        (found & (x < 0), looks(2)[0]["color"], f"lower in {whose}"),
+        (found & (x >= 0), looks(2)[1]["color"], f"higher in {whose}"),
+    ):
+        (dots,) = axes.plot(x[own], y[own], "o", mew=0, color=colour, rasterized=len(x) > 5000)
+        entries.append((dots, f"{name} ({own.sum():,})"))
+    axes.axhline(-np.log10(_FALSE_DISCOVERIES), **GUIDE)
+    reach = 1.25 * abs(x).max() or 1
+    axes.set(xlim=(-reach, reach), ylim=(0, 1.1 * max(y.max(), 1.5)))
+    axes.set(xlabel=label, ylabel="False-discovery rate (-log₁₀)")
+    (rings,) = axes.plot(x[:top], y[:top], "o", mfc="none", mew=0.7, color="black")
+    legend(axes, [*entries, (rings, f"the model's first {len(x[:top])}")])
+    _name_points(axes, np.column_stack([x, y])[:top], marker_names(take(table, slice(top))))
+    return page
+
+
+def _name_points(axes: Axes, points: Array, names: list[str]) -> None:
+    """Write each name to the outer side of its point, moved up until it is clear of the others."""
+    places = axes.transData.transform(points) * 72 / axes.figure.dpi
+    taken: list[tuple[float, float, float]] = []
+    for number in np.argsort(points[:, 1], kind="stable").tolist():
+        (x, y), name, side = places[number], shown(names[number]), np.sign(points[number, 0]) or 1
+        (left, right), height = sorted([x, x + side * (12 + 4.5 * len(name))]), y
+        while any(a < right and left < b and abs(c - height) < 8 for a, b, c in taken):
+            height += 2
+        taken.append((left, right, height))
+        axes.annotate(
+            name,
+            points[number],
+            (10 * side, height - y),
+            textcoords="offset points",
+            size=7,
+            ha="left" if side > 0 else "right",
+            va="center",
+            arrowprops={"arrowstyle": "-", "lw": 0.4, "relpos": (side < 0, 0.5), "shrinkA": 0},
+        )
