@@ -1,19 +1,20 @@
 """Chooses the bins when the user gives no width."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
 
-from mstools import readers
 from mstools.binning.accuracy import least_width, rounded_up
+from mstools.binning.crashes import looked_at
 from mstools.binning.features import feature_grid
 from mstools.binning.resample import is_profile, within
 from mstools.binning.tensors import tensor_grid, windows_in
-from mstools.core.errors import MsError, about
+from mstools.core.errors import MsError
 from mstools.core.grid import Grid
+from mstools.core.parallel import Workers
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.record import record
 from mstools.core.spectra import Spectra
@@ -34,14 +35,15 @@ class Request:
 
 
 @np.errstate(all="ignore")  # damaged values are refused when they are binned
-def candidates(request: Request, inputs: Sequence[Input], keep_going: bool) -> list[Recipe]:
+def candidates(
+    request: Request, inputs: Sequence[Input], keep_going: bool, workers: Workers
+) -> list[Recipe]:
     """Return the recipes to try in turn: a kept axis holds only if every spectrum is on it."""
     binning = replace(request.binning, method=request.method or "sum")
     if binning.dia:
-        return [
-            _tensor_recipe(binning, request.grid or Grid("width", TENSOR_WIDTH), inputs, keep_going)
-        ]
-    spectra = None if request.grid else _first_spectra(inputs, binning, keep_going)
+        grid = request.grid or Grid("width", TENSOR_WIDTH)
+        return [_tensor_recipe(binning, grid, inputs, keep_going, workers)]
+    spectra = None if request.grid else _first_spectra(inputs, binning, keep_going, workers)
     if spectra is None:
         return [_recipe(binning, request.grid or Grid("width", CENTROID_WIDTH))]
     if spectra.features:
@@ -62,7 +64,7 @@ def candidates(request: Request, inputs: Sequence[Input], keep_going: bool) -> l
     if (least := least_width(spectra, binning)) > binned.grid.step:
         binned = _recipe(binned.binning, replace(binned.grid, step=rounded_up(least)))
     lone = len(inputs) == 1 == len(points) and not (profile or points.shared)
-    if (lone and not _several(inputs[0], binning)) or not len(kept):
+    if (lone and not _several(inputs[0], binning, workers)) or not len(kept):
         return [binned]
     return [Recipe(binning, Grid("kept", count=len(kept), points=kept, profile=profile)), binned]
 
@@ -72,36 +74,45 @@ def _recipe(binning: Binning, grid: Grid) -> Recipe:
 
 
 def _tensor_recipe(
-    binning: Binning, grid: Grid, inputs: Sequence[Input], keep_going: bool
+    binning: Binning, grid: Grid, inputs: Sequence[Input], keep_going: bool, workers: Workers
 ) -> Recipe:
     """Take the windows from the first run that has any."""
     assert binning.dia
     for item in inputs:
-        with suppress(MsError) if keep_going else nullcontext(), about(item.name):
-            item.size()
-            windows = windows_in(readers.read_whole(item.path, binning.wanted))
+        with suppress(MsError) if keep_going else nullcontext():
+            windows = looked_at(workers, item, windows_in, binning.wanted)
             break
     else:
-        return _tensor_recipe(binning, grid, inputs, False)
+        return _tensor_recipe(binning, grid, inputs, False, workers)
     return Recipe(binning, tensor_grid(_recipe(binning, grid).grid, windows, binning.dia))
 
 
-def _several(item: Input, binning: Binning) -> bool:
+def _several(item: Input, binning: Binning, workers: Workers) -> bool:
     """Say whether a file has a second spectrum, which may lie in a later batch."""
-    batches = readers.read_whole(item.path, binning.wanted)
     try:
-        return any(count > 1 for count in accumulate(len(batch.points) for batch in batches))
+        return looked_at(workers, item, _more_than_one, binning.wanted)
     except MsError:
         return False
 
 
-def _first_spectra(inputs: Sequence[Input], binning: Binning, keep_going: bool) -> Spectra | None:
+def _more_than_one(batches: Iterator[Spectra]) -> bool:
+    return any(count > 1 for count in accumulate(len(batch.points) for batch in batches))
+
+
+def _first_spectra(
+    inputs: Sequence[Input], binning: Binning, keep_going: bool, workers: Workers
+) -> Spectra | None:
     for item in inputs:
         # When going on, binning meets a failure again and reports it.
-        with suppress(MsError) if keep_going else nullcontext(), about(item.name):
-            item.size()
-            for spectra in readers.read_whole(item.path, binning.wanted):
-                points = spectra.points
-                if spectra.features or (len(points.positions) and points.first_invalid() is None):
-                    return spectra
+        with suppress(MsError) if keep_going else nullcontext():
+            if spectra := looked_at(workers, item, _first_usable, binning.wanted):
+                return spectra
+    return None
+
+
+def _first_usable(batches: Iterator[Spectra]) -> Spectra | None:
+    for spectra in batches:
+        points = spectra.points
+        if spectra.features or (len(points.positions) and points.first_invalid() is None):
+            return spectra
     return None

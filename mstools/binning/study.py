@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 
 from mstools import readers
 from mstools.binning.annotate import check_spelling, report_copies
+from mstools.binning.crashes import ChangedError, change_in, crash_error, each_alone, import_readers
 from mstools.binning.defaults import Request, candidates
 from mstools.binning.files import FileRows, finish_file
 from mstools.binning.resample import OtherAxisError
-from mstools.binning.spool import Spooled
+from mstools.binning.spool import Spooled, landed
 from mstools.binning.tasks import Job, Outcome, Task, run_tasks
 from mstools.core.blocks import Block
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
-from mstools.core.parallel import Workers
+from mstools.core.parallel import Workers, unseen_progress
+from mstools.core.processes import Crash, end_stand_in
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.rows import Rows, mostly_zeros
@@ -63,13 +65,13 @@ def bin_study(
     if not keep_going:
         for item in (item for item in inputs if item.entry or item.error):
             item.size()  # a wrong path or pattern is reported before any work
-    for recipe in candidates(request, inputs, keep_going):
+    for recipe in candidates(request, inputs, keep_going, workers):
         if attempt := _attempt(inputs, Job(recipe, folder, trial=True), workers, keep_going):
             break
     assert attempt, "the last candidate takes any axis"
     if attempt.failures and attempt.files and recipe.grid.points is None:
         # A file that failed must have no say in the grid.
-        for other in candidates(request, attempt.binned, keep_going):
+        for other in candidates(request, attempt.binned, keep_going, workers):
             if _alike(other, recipe):
                 break
             if again := _attempt(attempt.binned, Job(other, folder, trial=True), workers, True):
@@ -121,16 +123,33 @@ def _alike(one: Recipe, other: Recipe) -> bool:
 
 def bin_files(inputs: Sequence[Input], job: Job, workers: Workers) -> Generator[Result, None, None]:
     """Yield inputs in order with their rows, or one input with why it has none."""
-    done = workers.map(run_tasks, job, _tasks(inputs), "reading")
-    try:
-        for number, own in groupby(chain.from_iterable(done), key=lambda outcome: outcome.input):
+    tasks, theirs = _tasks(inputs, workers), replace(job, folder=None) if workers.cluster else job
+    with closing(each_alone(workers, run_tasks, theirs, tasks, _crashed)) as done:
+        arrived = _brought_home(job, inputs, tasks, done) if workers.cluster else done
+        for number, own in groupby(arrived, key=lambda outcome: outcome.input):
             outcomes = list(own)
             items = inputs[number : number + (outcomes[0].lone or 1)]
             yield items, _finished(job, items, outcomes)
-    finally:
-        # Left to the garbage collector, stopping these workers would stop later ones too.
-        if isinstance(done, Generator):
-            done.close()
+    end_stand_in()
+
+
+def _crashed(task: Task, crash: Crash) -> Outcome:
+    return Outcome(task.input, error=crash_error(task.path, task.size, crash))
+
+
+def _brought_home(
+    job: Job, inputs: Sequence[Input], tasks: list[list[Task]], outcomes: Iterator[Outcome]
+) -> Iterator[Outcome]:
+    """Spool what a cluster's workers send."""
+    assert job.folder
+    sizes = {task.input: task.size for batch in tasks for task in batch}
+    for outcome in outcomes:
+        item, size = inputs[outcome.input], sizes[outcome.input]
+        if isinstance(outcome.error, ChangedError) and not change_in(item.path, size):
+            remedy = "keep the inputs where every machine has them under the same path"
+            raise MsError("a worker of the cluster cannot see it", remedy, item.name)
+        pieces = [replace(piece, rows=landed(job.folder, piece.rows)) for piece in outcome.pieces]
+        yield replace(outcome, pieces=pieces)
 
 
 def _finished(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> FileRows | MsError:
@@ -143,24 +162,33 @@ def _finished(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> File
         return error
 
 
-def _tasks(inputs: Sequence[Input]) -> list[list[Task]]:
+def _tasks(inputs: Sequence[Input], workers: Workers) -> list[list[Task]]:
     """Share out the work in a way that does not depend on the number of workers."""
+    whole = [_whole(number, item) for number, item in enumerate(inputs)]
+    large = [task for task in whole if task.size > TASK_BYTES]
+    import_readers(task.path for task in whole[:1] + large[:TASK_FILES])
+    batches = [large[start : start + TASK_FILES] for start in range(0, len(large), TASK_FILES)]
+    unseen = replace(workers, progress=unseen_progress)
+    cut = iter(list(each_alone(unseen, _parts, None, batches, lambda *_: [])))
     tasks: list[list[Task]] = []
     load = TASK_BYTES
-    for number, item in enumerate(inputs):
-        try:
-            size, task = item.size(), Task(number, item.path, company=_company(item))
-        except MsError as error:
-            size, task = 0, Task(number, item.path, error=error)
-        if size > TASK_BYTES and (parts := _parts(task)):
+    for task in whole:
+        if task.size > TASK_BYTES and (parts := next(cut)):
             tasks += [[part] for part in parts]
         elif load >= TASK_BYTES or len(tasks[-1]) >= TASK_FILES:
             tasks.append([task])
             load = 0
         else:
             tasks[-1].append(task)
-        load += size
+        load += task.size
     return tasks
+
+
+def _whole(number: int, item: Input) -> Task:
+    try:
+        return Task(number, item.path, item.size(), company=_company(item))
+    except MsError as error:
+        return Task(number, item.path, error=error)
 
 
 def _company(item: Input) -> str | None:
@@ -169,12 +197,16 @@ def _company(item: Input) -> str | None:
     return "listed" if len(item.entry.lines) == 1 and "spectrum" not in item.entry.keys else None
 
 
-def _parts(task: Task) -> list[Task]:
-    try:
-        format = readers.detect(path := Path(task.path))
-        return [Task(task.input, task.path, format, part) for part in readers.parts(format, path)]
-    except MsError:
-        return []  # a worker meets it again and reports it in its turn
+def _parts(_: None, tasks: list[Task]) -> list[list[Task]]:
+    found: list[list[Task]] = []
+    for task in tasks:
+        try:
+            format = readers.detect(path := Path(task.path))
+            parts = readers.parts(format, path)
+            found.append([replace(task, format=format, part=own, company=None) for own in parts])
+        except Exception:
+            found.append([])  # a worker meets it again and reports it in its turn
+    return found
 
 
 def _with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:

@@ -12,6 +12,7 @@ import numpy as np
 from mstools import readers
 from mstools.binning.accumulate import Binned, Total, bin_rows
 from mstools.binning.accuracy import check_accuracy
+from mstools.binning.crashes import watched
 from mstools.binning.digests import row_digests
 from mstools.binning.features import onto_features
 from mstools.binning.kinds import Kinds
@@ -35,7 +36,7 @@ TOTAL = ".total"  # a column that lasts only until its run is trimmed
 @record
 class Job:
     recipe: Recipe
-    folder: Path
+    folder: Path | None  # of the spool, which a cluster's workers cannot reach
     trial: bool = False  # the kept axis is only a guess, so nothing is interpolated onto it
 
 
@@ -43,6 +44,7 @@ class Job:
 class Task:
     input: int
     path: str
+    size: int = 0  # in bytes, before any reading
     format: Format | None = None  # None: detect it, and read every part
     part: Any = None
     company: str | None = None  # files of one spectrum are binned together where this agrees
@@ -118,9 +120,10 @@ def _read(job: Job, task: Task) -> Iterator[Spectra]:
     if task.error:
         raise task.error
     if task.format:
-        yield from readers.read(task.format, Path(task.path), task.part, wanted)
+        batches = readers.read(task.format, Path(task.path), task.part, wanted)
     else:
-        yield from readers.read_whole(task.path, wanted)
+        batches = readers.read_whole(task.path, wanted)
+    yield from watched(batches, task.path, task.size)
 
 
 def _lone_outcomes(job: Job, files: dict[int, Spectra]) -> list[Outcome]:

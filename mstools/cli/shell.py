@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
@@ -39,17 +40,20 @@ class Run:
     def line(self) -> str:
         return shlex.join([self.name, *self.arguments])
 
-    @property
+    @cached_property
     def workers(self) -> "Workers":
         from mstools.core.compute import usable_cores
-        from mstools.core.parallel import Workers
+        from mstools.core.parallel import Progress, Workers, unseen_progress
 
-        cores = usable_cores()
-        if self.quiet or not sys.stderr.isatty():
-            return Workers(self.jobs or cores)
-        from mstools.cli.terminal import progress
+        shown: Progress = unseen_progress
+        if not self.quiet and sys.stderr.isatty():
+            from mstools.cli.terminal import progress as shown
+        cluster = None
+        if self.scheduler:
+            from mstools.core.cluster import Cluster
 
-        return Workers(self.jobs or cores, progress)
+            cluster = Cluster(self.scheduler)
+        return Workers(self.jobs or usable_cores(), shown, isolated=True, cluster=cluster)
 
     def say(self, message: object) -> None:
         # A progress bar stands in for sys.stderr, to keep messages above itself.
@@ -125,7 +129,7 @@ def _catch_signals(run: Run) -> None:
 def _leave(code: int) -> NoReturn:
     """Clean up and exit, skipping the interpreter's slow teardown."""
     for module, cleanup in (
-        ("mstools.core.parallel", "stop_workers"),
+        ("mstools.core.processes", "stop_workers"),
         ("mstools.store.scratch", "remove_all"),
         ("mstools.cli.terminal", "restore"),
     ):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Function, Run, input_argument
+from mstools.cli.shell import STDIO, Command, Function, Run, input_argument, scheduler_option
 from mstools.cli.train import assignments, model_options, write
 
 TABLES = {
@@ -69,6 +69,7 @@ def _table_options(function: Function) -> Function:
 )
 @_table_options
 @_count("--sobol-samples", 8, "Base samples of the Sobol indices, a power of 2 (default: 128).")
+@scheduler_option
 def command(
     run: Run,
     source: str,
@@ -119,7 +120,7 @@ def command(
         makers = {
             "trials": lambda: tables.trials_table(tuning),
             "choices": lambda: tables.choices_table(tuning, matrix.plan),
-            "sobol": lambda: sobol.sobol_indices(study, tuner, sobol_samples or 128),
+            "sobol": lambda: sobol.sobol_indices(study, tuner, sobol_samples or 128, run.workers),
             "matrix": lambda: crossing.cross_matrix(study, tuner, run.workers),
         }
         made = {name: makers[name]() for name in targets}

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from mstools.core.quotas import cpu_quotas, memory_limits
 from mstools.core.record import record
 
 
@@ -16,11 +17,12 @@ class Compute:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min([cores, *cpu_quotas()])
 
 
 def memory_bytes() -> int | None:
-    """Return the machine's memory, where the system tells it."""
+    """Return the memory that this process may use, where the system tells it."""
     if not hasattr(os, "sysconf"):
         return None
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *memory_limits()])

@@ -1,18 +1,23 @@
 """The matrix file: HDF5 that is also AnnData."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block
+from mstools.core.errors import MsError
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Recipe
-from mstools.core.rows import Rows
+from mstools.core.record import record
+from mstools.core.rows import BULKY_BYTES, Rows
 from mstools.core.table import Table, Text, numbers
 from mstools.store import compact, container, elements
 from mstools.store.scratch import temporary
@@ -85,8 +90,40 @@ def open_matrix(path: Path) -> Iterator[Matrix]:
 
 
 def _rows(element: h5py.HLObject) -> Rows:
-    def blocks() -> Iterator[Block]:
-        with container.reading():
-            yield from elements.read_blocks(element)
+    return Rows(*elements.shape_of(element), _Stored(element))
 
-    return Rows(*elements.shape_of(element), blocks)
+
+@record
+class _Stored:
+    element: h5py.HLObject
+
+    def __call__(self) -> Iterator[Block]:
+        with container.reading():
+            yield from elements.read_blocks(self.element)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to another machine: as values or, if they are too many, as the file's path."""
+        path = Path(self.element.file.filename).absolute()
+        if _stored_bytes(self.element) <= BULKY_BYTES:
+            return partial, (iter, list(self()))
+        return partial, (_read_elsewhere, path, _stamp(path), self.element.name)
+
+
+def _stored_bytes(element: h5py.HLObject) -> int:
+    parts = element.values() if isinstance(element, h5py.Group) else [element]
+    return sum(part.nbytes for part in parts)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, int(status.st_mtime)
+
+
+def _read_elsewhere(path: Path, stamp: tuple[int, int], name: str) -> Iterator[Block]:
+    if not (os.access(path, os.R_OK) and _stamp(path) == stamp):
+        raise MsError(
+            "it is too large to send, and a worker of the cluster cannot see it",
+            "write it to a file on the shared file system, and name that file",
+        )
+    with container.reading(), h5py.File(path, locking=False) as file:
+        yield from elements.read_blocks(file[name])

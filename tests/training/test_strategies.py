@@ -65,8 +65,9 @@ def test_msea_keeps_its_best_and_beats_as_many_random_draws():
             history.append(scores.max())
             return scores
 
-        strategies.STRATEGIES[method](
-            space, Search([], trials=200), score, np.random.default_rng(seed)
+        random = np.random.default_rng(seed)
+        strategies.follow(
+            strategies.STRATEGIES[method](space, Search([], trials=200), random), score
         )
         assert history == sorted(history)
         bests.setdefault(method, []).append(history[-1])

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.core.errors import MsError
+from mstools.core.parallel import Workers
 from mstools.core.table import Table, Text
 from mstools.training.train import Study
+from mstools.training.tuning.spreading import Searches
 from mstools.training.tuning.tuner import Tuner
 
 _COLUMNS = {
@@ -17,17 +19,23 @@ _COLUMNS = {
 }
 
 
-def sobol_indices(study: Study, tuner: Tuner, samples: int) -> Table:
+def sobol_indices(
+    study: Study, tuner: Tuner, samples: int, workers: Workers | None = None
+) -> Table:
     """Score samples x (settings + 2) candidates on the final search's inner folds."""
     from SALib.analyze.sobol import analyze
     from SALib.sample.sobol import sample
 
     method, keys = replace(study.method, jobs=study.workers), list(tuner.space.axes)
-    trials = tuner.untried(method, *study.frames(*study.roles(None)))
     cube = {"num_vars": len(keys), "names": keys, "bounds": [[0, 1]] * len(keys)}
     # SALib takes a seed of 0 for none.
     options = {"calc_second_order": False, "seed": method.seed % (2**32 - 1) + 1}
-    scores = trials.score([*map(tuner.space.at, sample(cube, samples, **options).tolist())])
+    candidates = [*map(tuner.space.at, sample(cube, samples, **options).tolist())]
+    searches = Searches(replace(study, method=method), tuner.untried, [None], workers or Workers())
+    if workers and workers.cluster:
+        searches.try_out({None: candidates})
+    trials = searches.trials[None]
+    scores = trials.score(candidates)
     if trials.error:
         raise MsError(
             f"Sobol indices need a score for every candidate, but {trials.error.problem}",

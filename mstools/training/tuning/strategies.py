@@ -1,7 +1,8 @@
 """Which settings to try: a grid, random draws, or the generations of MSEA."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -14,20 +15,22 @@ from mstools.training.tuning.space import Space
 
 # Gives each candidate's score, or minus infinity if it cannot be fitted.
 Score = Callable[[Sequence[Params]], Array]
+# Yields candidates and is sent their scores, so that many searches can go in step.
+Proposals = Generator[list[Params], Array, None]
 MOST_CANDIDATES = 100_000
 BITS = 10
 TAU = 7.0
 ELITE_SHARE = 0.1
 
 
-def grid(space: Space, search: Search, score: Score, random: np.random.Generator) -> None:
+def grid(space: Space, search: Search, random: np.random.Generator) -> Proposals:
     values = [axis.grid(search.points) for axis in space.axes.values()]
     if (count := math.prod(map(len, values))) > MOST_CANDIDATES:
         raise UsageError(f"the grid has {count:,} points", "use --method random or msea")
-    score([dict(zip(space.axes, point, strict=True)) for point in product(*values)])
+    yield [dict(zip(space.axes, point, strict=True)) for point in product(*values)]
 
 
-def at_random(space: Space, search: Search, score: Score, random: np.random.Generator) -> None:
+def at_random(space: Space, search: Search, random: np.random.Generator) -> Proposals:
     """Draw until there are enough different candidates, or hardly any more can be found."""
     drawn: dict[tuple[object, ...], Params] = {}
     for _ in range(20 * search.trials):
@@ -35,7 +38,7 @@ def at_random(space: Space, search: Search, score: Score, random: np.random.Gene
         drawn[tuple(settings.values())] = settings
         if len(drawn) == search.trials:
             break
-    score(list(drawn.values()))
+    yield list(drawn.values())
 
 
 def decoded(genes: Array) -> Array:
@@ -62,11 +65,23 @@ def next_generation(genes: Array, scores: Array, random: np.random.Generator) ->
     return np.concatenate([elite, children ^ (random.random(children.shape) < 1 / length)])
 
 
-def msea(space: Space, search: Search, score: Score, random: np.random.Generator) -> None:
+def msea(space: Space, search: Search, random: np.random.Generator) -> Proposals:
     genes = random.random((search.population, BITS * len(space.axes))) < 0.5
     for _ in range(search.generations):
-        scores = score([space.at(shares) for shares in decoded(genes).tolist()])
+        scores = yield [space.at(shares) for shares in decoded(genes).tolist()]
         genes = next_generation(genes, scores, random)
+
+
+def follow(proposals: Proposals, score: Score) -> None:
+    candidates: list[Params] | None = next(proposals)
+    while candidates:
+        candidates = following(proposals, score(candidates))
+
+
+def following(proposals: Proposals, scores: Array) -> list[Params] | None:
+    with suppress(StopIteration):
+        return proposals.send(scores)
+    return None
 
 
 STRATEGIES = {"grid": grid, "random": at_random, "msea": msea}

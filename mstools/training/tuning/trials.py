@@ -1,8 +1,9 @@
 """Scores candidates on rows held out from one fit's training rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from mstools.training.tuning.space import Space
 
 # The column that numbers the groups which stay together. No sample sheet can have this name.
 UNIT = "\0unit"
+Part = tuple[int, dict[int, Params]]  # an inner split, and some candidates by their numbers
 
 
 @record
@@ -32,6 +34,11 @@ class _Splits:
 
     training: Frame
     held_out: Frame | Array
+
+    @cached_property
+    def loaded(self) -> "_Splits":
+        held = in_memory(self.held_out) if isinstance(self.held_out, Frame) else self.held_out
+        return _Splits(in_memory(self.training), held)
 
     def __len__(self) -> int:
         return 1 if isinstance(self.held_out, Frame) else int(self.held_out.max()) + 1
@@ -90,20 +97,44 @@ class Trials:
         self.tried: dict[tuple[object, ...], Trial] = {}
         self.error: MsError | None = None  # the first that a candidate met
         if validation:
-            self.splits = _Splits(in_memory(training), in_memory(validation))
+            self.splits = _Splits(training, validation)
             self.labels = validation.labels.coded_by(classes)
         else:
             units, labels = numbers(training.obs, UNIT), training.labels.coded_by(classes)
             folds = inner_folds(units, labels, search.inner_folds, method.seed)
-            self.splits = _Splits(in_memory(training), folds)
+            self.splits = _Splits(training, folds)
             self.labels = labels[np.argsort(folds, kind="stable")]
 
     def score(self, candidates: Sequence[Params]) -> Array:
-        keys = [tuple(settings.values()) for settings in candidates]
-        new = {k: own for k, own in zip(keys, candidates, strict=True) if k not in self.tried}
-        if new:
-            self.tried |= zip(new, self._run(list(new.values())), strict=True)
-        return np.array([self._value(self.tried[key]) for key in keys])
+        if new := self.untried(candidates):
+            jobs = self.method.jobs
+            self.splits.loaded  # noqa: B018 (once, for the workers to inherit)
+            self.note(new, Workers(jobs).map(Trials.fit_part, self, self.parts(new, jobs), ""))
+        return np.array([self._value(self.tried[tuple(own.values())]) for own in candidates])
+
+    def untried(self, candidates: Sequence[Params]) -> list[Params]:
+        each = {tuple(settings.values()): settings for settings in candidates}
+        return [settings for key, settings in each.items() if key not in self.tried]
+
+    def parts(self, candidates: list[Params], count: int) -> list[Part]:
+        """Cut the candidates' fits into about so many tasks."""
+        cut = parts(self._methods(enumerate(candidates)), math.ceil(count / len(self.splits)))
+        chosen = [{number: candidates[number] for number, _ in part} for part in cut]
+        return [(split, part) for split in range(len(self.splits)) for part in chosen]
+
+    def fit_part(self, part: Part) -> list[Outcome]:
+        split, candidates = part
+        frames = self.splits.loaded[split]
+        return list(outcomes(self._methods(candidates.items()), *frames, self.classes))
+
+    def note(self, candidates: list[Params], results: Iterable[list[Outcome]]) -> None:
+        """Take the results of these candidates' parts, in order."""
+        found: list[list[Array | MsError]] = [[] for _ in candidates]
+        for result in results:
+            for number, outcome in dict(result).items():
+                found[number].append(outcome)
+        for settings, own in zip(candidates, found, strict=True):
+            self.tried[tuple(settings.values())] = self._trial(settings, own)
 
     def best(self) -> Trial:
         """Return the first of the best."""
@@ -116,16 +147,9 @@ class Trials:
         value = trial.scores.get(self.search.metric)
         return -math.inf if value is None else value
 
-    def _run(self, candidates: list[Params]) -> list[Trial]:
-        inner, splits = replace(self.method, threads=1), self.splits
-        methods = [self.space.applied(inner, settings) for settings in candidates]
-        cut = parts(list(enumerate(methods)), math.ceil(inner.jobs / len(splits)))
-        tasks = [(split, part) for split in range(len(splits)) for part in range(len(cut))]
-        found: list[list[Array | MsError]] = [[] for _ in candidates]
-        for results in Workers(inner.jobs).map(_fit_part, (splits, cut, self.classes), tasks, ""):
-            for number, outcome in dict(results).items():
-                found[number].append(outcome)
-        return [self._trial(*pair) for pair in zip(candidates, found, strict=True)]
+    def _methods(self, candidates: Iterable[tuple[int, Params]]) -> list[Candidate]:
+        inner = replace(self.method, threads=1)
+        return [(number, self.space.applied(inner, settings)) for number, settings in candidates]
 
     def _trial(self, settings: Params, found: list[Array | MsError]) -> Trial:
         calls = []
@@ -136,10 +160,3 @@ class Trials:
             calls.append(outcome)
         scores = scores_of(self.labels, np.concatenate(calls), self.classes, self.search.positive)
         return Trial(settings, scores)
-
-
-def _fit_part(
-    shared: tuple[_Splits, list[list[Candidate]], list[str]], task: tuple[int, int]
-) -> list[Outcome]:
-    splits, cut, classes = shared
-    return list(outcomes(cut[task[1]], *splits[task[0]], classes))

@@ -12,15 +12,19 @@ from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.recipe import Params
 from mstools.core.record import record
-from mstools.core.search import Search, Tuning
+from mstools.core.search import Search, Trial, Tuning
+from mstools.core.table import numbers
 from mstools.splitting.groups import units_of
 from mstools.training.fits import Fit, Method, Runtime, fit
 from mstools.training.train import Study, carry_out, study_of
 from mstools.training.tuning.space import Space, space_of
-from mstools.training.tuning.strategies import STRATEGIES
+from mstools.training.tuning.spreading import Searches
+from mstools.training.tuning.strategies import STRATEGIES, Proposals, follow
 from mstools.training.tuning.trials import UNIT, Trials
 
 log = logging.getLogger(__name__)
+ROW = "\0row"  # the column that numbers the rows
+Found = tuple[tuple[Trial, ...], Trial]  # a search's trials, and the best
 
 
 @record
@@ -28,23 +32,35 @@ class Tuner:
     space: Space
     search: Search
     classes: list[str]  # of all rows, so also one that only a validation group has
+    # Searches that a cluster has already made, by the rows that they were made on.
+    ready: dict[bytes, Found] | None = None
 
     def untried(self, method: Method, training: Frame, validation: Frame | None) -> Trials:
         return Trials(self.space, self.search, self.classes, method, training, validation)
 
+    def proposals(self, method: Method) -> Proposals:
+        random = np.random.default_rng(method.seed)
+        return STRATEGIES[self.search.method](self.space, self.search, random)
+
     def searched(self, method: Method, training: Frame, validation: Frame | None) -> Trials:
-        trials, random = (
-            self.untried(method, training, validation),
-            np.random.default_rng(method.seed),
-        )
-        STRATEGIES[self.search.method](self.space, self.search, trials.score, random)
+        trials = self.untried(method, training, validation)
+        follow(self.proposals(method), trials.score)
         return trials
 
     def __call__(self, method: Method, training: Frame, validation: Frame | None) -> Fit:
-        trials = self.searched(method, training, validation)
-        choice = trials.best()
+        found = self.ready and self.ready.get(_rows_of(training, validation))
+        tried, choice = found or _found(self.searched(method, training, validation))
         fitted = fit(self.space.applied(method, choice.settings), training, validation)
-        return replace(fitted, trials=tuple(trials.tried.values()), choice=choice)
+        return replace(fitted, trials=tried, choice=choice)
+
+
+def _found(trials: Trials) -> Found:
+    return tuple(trials.tried.values()), trials.best()
+
+
+def _rows_of(training: Frame, validation: Frame | None) -> bytes:
+    rows = numbers(training.obs, ROW).tobytes()
+    return rows + (~numbers(validation.obs, ROW)).tobytes() if validation else rows
 
 
 def set_up(
@@ -65,11 +81,21 @@ def set_up(
             f"there is no class '{search.positive}'", f"give --positive one of {listing(classes)}"
         )
     units = matrix.plan.units if matrix.plan else units_of(matrix.obs)
-    frame = replace(study.frame, obs=study.frame.obs | {UNIT: units})
+    frame = replace(study.frame, obs=study.frame.obs | {UNIT: units, ROW: np.arange(len(units))})
     return replace(study, frame=frame), Tuner(space, search, classes)
 
 
 def tune(matrix: Matrix, study: Study, tuner: Tuner, workers: Workers) -> Bundle:
+    folds = [None, *study.folds]
+    if workers.cluster and len(folds) < workers.cluster.appetite():
+        # Too few fits to keep the cluster busy, so their candidates are shared out first.
+        searches = Searches(study, tuner.untried, folds, workers)
+        searches.follow({fold: tuner.proposals(study.method) for fold in folds})
+        ready = {
+            _rows_of(*study.frames(*study.roles(fold))): _found(trials)
+            for fold, trials in searches.trials.items()
+        }
+        tuner = replace(tuner, ready=ready)
     bundle, final, choices = carry_out(matrix, study, workers, tuner)
     made = [choice for choice in (final.choice, *choices) if choice]
     return replace(bundle, tuning=Tuning(tuner.search, list(final.trials), made))
