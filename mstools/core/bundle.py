@@ -44,6 +44,38 @@ class Start:
     rows: Array  # those of the bundle's that it learned from
 
 
+@record
+class Calibration:
+    """Probabilities p become proportional to (p + floor) ** power."""
+
+    power: float
+    floor: float
+    groups: int  # on whose held-out answers it was fitted
+
+
+@record
+class Landmarks:
+    """The clearest peaks of the training spectra."""
+
+    bins: Array  # peaks x the grid's columns around each
+    apexes: Array  # where they usually lie
+    ppm: bool  # shifts are relative, as those of m/z are
+
+
+@record
+class Gate:
+    """What the training spectra are like: see models/gate.py."""
+
+    step: int  # it judges the input of this step of the recipe
+    span: Array
+    shapes: Array
+    peaks: Array
+    limits: dict[str, float]  # by check
+    groups: int  # which gave the limits
+    landmarks: Landmarks | None
+    usual: dict[str, list[float]]  # percentiles 1, 50 and 99 of their `signal` and `shift`
+
+
 def _unscored() -> Array:
     return np.zeros((0, 0, 0))
 
@@ -76,3 +108,6 @@ class Bundle:
     starts: Sequence[Start] = ()
     teacher: Params | None = None  # the model that it was distilled from, and their agreement
     importances: Sequence[State] = ()  # the final fit's, and then each fold's
+    calibration: Calibration | None = None
+    gate: Gate | None = None
+    measures: State = field(default_factory=dict)  # of each row: `tic`, `low`, `high`, `shift`

@@ -11,6 +11,11 @@ from mstools.core.roles import is_control
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, length, numbers, take, text
 
+# Columns that describe a row as it was binned: see binning/vitals.py.
+TOTAL, AT_TOP, FIRST_BIN, LAST_BIN = VITALS = "bins_total", "bins_at_top", "bin_first", "bin_last"
+# No table that is written for users shows these.
+UNSHOWN = ("digest", *VITALS)
+
 
 @record
 class Kept:

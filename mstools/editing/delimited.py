@@ -8,7 +8,7 @@ import orjson
 
 from mstools.core.arrays import Array
 from mstools.core.formulas import escaped
-from mstools.core.matrix import Matrix
+from mstools.core.matrix import UNSHOWN, Matrix
 from mstools.core.table import Column, Table, Text, length
 
 _ROWS_AT_ONCE = 1 << 14
@@ -29,7 +29,7 @@ def lines(
         quoted = '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
         return quoted.encode("utf-8", "surrogateescape")
 
-    obs = {name: column for name, column in matrix.obs.items() if name != "digest"}
+    obs = {name: column for name, column in matrix.obs.items() if name not in UNSHOWN}
     if values:
         # Next to the positions, ms-bin would take a name such as "5 years" for a damaged one.
         obs |= {name: obs.pop(name) for name in ("label", "group") if name in obs}

@@ -7,7 +7,7 @@ import numpy as np
 
 from mstools.core.arrays import Array, among
 from mstools.core.errors import MsError, counted, listing
-from mstools.core.matrix import named_groups, unlabelled_count
+from mstools.core.matrix import UNSHOWN, named_groups, unlabelled_count
 from mstools.core.plan import NOT_SCORED, TRAIN, UNUSED, Plan
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, text
@@ -50,7 +50,7 @@ def column(obs: Table, name: str) -> Text:
     """Return a column that the user named, which every labelled row must fill."""
     matches = [name] if name in obs else [key for key in obs if key.lower() == name.lower()]
     if not matches:
-        known = listing((key for key in obs if key not in ("digest", "fitted_on")), 20)
+        known = listing((key for key in obs if key not in (*UNSHOWN, "fitted_on")), 20)
         raise MsError(f"there is no column '{name}'", f"choose from {known}")
     cells = text(obs, matches[0])
     if empty := int((~cells.filled & text(obs, "label").filled).sum()):

@@ -1,6 +1,7 @@
 """The row columns that a step's option names."""
 
 from mstools.core.errors import MsError, listing
+from mstools.core.matrix import UNSHOWN
 from mstools.core.table import Table, Text, text
 
 
@@ -12,7 +13,7 @@ def spelled_as_in(table: Table, name: str) -> str:
 
 def column_named(table: Table, name: str) -> str:
     if (own := spelled_as_in(table, name)) not in table:
-        known = listing((key for key in table if key != "digest"), 20)
+        known = listing((key for key in table if key not in UNSHOWN), 20)
         raise MsError(f"there is no column '{name}'", f"choose from {known}")
     return own
 

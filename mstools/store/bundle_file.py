@@ -2,7 +2,16 @@
 
 from pathlib import Path
 
-from mstools.core.bundle import Bundle, Fitted, Seen, Start, Validation
+from mstools.core.bundle import (
+    Bundle,
+    Calibration,
+    Fitted,
+    Gate,
+    Landmarks,
+    Seen,
+    Start,
+    Validation,
+)
 from mstools.core.recipe import Step
 from mstools.core.search import Search, Trial, Tuning
 from mstools.store import container
@@ -25,6 +34,9 @@ def write_bundle(path: Path, bundle: Bundle) -> None:
         "starts": bundle.starts,
         "teacher": bundle.teacher,
         "importances": bundle.importances,
+        "calibration": bundle.calibration,
+        "gate": bundle.gate,
+        "measures": bundle.measures,
     } | {name: getattr(validation, name) for name in _HELD_OUT}
     with container.create(path, "bundle", validation.obs, records):
         pass
@@ -49,7 +61,16 @@ def read_bundle(path: Path) -> Bundle:
             ],
             records.get("teacher"),
             records.get("importances", ()),
+            Calibration(**own) if (own := records.get("calibration")) else None,
+            _gate_from(records.get("gate")),
+            records.get("measures", {}),
         )
+
+
+def _gate_from(record: container.Records | None) -> Gate | None:
+    if not record:
+        return None
+    return Gate(**record | {"landmarks": record["landmarks"] and Landmarks(**record["landmarks"])})
 
 
 def _tuning_from(record: container.Records | None) -> Tuning | None:

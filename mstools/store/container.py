@@ -22,7 +22,7 @@ from mstools.store.hdf5 import new_hdf5
 from mstools.store.pipes import is_hdf5
 
 HOME = "uns/mstools"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"matrix": 1, "bundle": 2}
 MAKERS = {"matrix": "ms-bin", "bundle": "ms-train"}
 
 Records = dict[str, Any]
@@ -34,7 +34,8 @@ def create(path: Path, kind: str, obs: Table, records: Records) -> Iterator[h5py
         elements.write_table(file, "obs", obs, range(length(obs)))
         home = elements.write_group(elements.write_group(file, "uns"), "mstools")
         arrays = elements.write_group(home, "arrays")
-        texts = {"format": kind, "version": str(FORMAT_VERSION), "writer": f"mstools {__version__}"}
+        version = str(FORMAT_VERSIONS[kind])
+        texts = {"format": kind, "version": version, "writer": f"mstools {__version__}"}
         for name, record in records.items():
             texts[name] = json.dumps(_encoded(record, name, arrays))
         for name, value in {**texts, "digest": _digest(texts, obs)}.items():
@@ -71,7 +72,7 @@ def open_as(path: Path, kind: str) -> Iterator[tuple[h5py.File, Table, Records]]
         with reading():
             home = file[HOME]
             texts = {n: home[n].asstr()[()] for n in home if n not in ("arrays", "kept")}
-            if int(texts["version"]) > FORMAT_VERSION:
+            if int(texts["version"]) > FORMAT_VERSIONS[kind]:
                 raise MsError(
                     f"format version {texts['version']} is newer than this mstools reads",
                     f"upgrade to {texts['writer']} or later",

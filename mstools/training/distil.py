@@ -48,7 +48,9 @@ def distil(
     runtime: Runtime,
 ) -> Bundle:
     """`bundle` is the teacher, and `chosen` the student's model, its params and the seed."""
-    teacher = _Teacher(bundle, compute=Compute(runtime.device, threads=workers.jobs))
+    teacher = _Teacher(
+        replace(bundle, gate=None), compute=Compute(runtime.device, threads=workers.jobs)
+    )
     answers = teacher.of_matrix(_untested(matrix))
     calls, rows = text(answers, "prediction"), teacher.features[0]
     if len(called := calls.present()) < 2:
@@ -73,7 +75,8 @@ def distil(
     earlier = joined(teacher.memory, remembered(obs, calls.filled))
     known = Validation(lessons.obs, calls.filled, None, earlier=earlier)
     probe = make_probe(bundle.recipe, student.model, student.probe["features"], teacher.compute)
-    return Bundle(bundle.recipe, student.model, probe, known, matrix.history, teacher=account)
+    taught = Bundle(bundle.recipe, student.model, probe, known, matrix.history, teacher=account)
+    return replace(taught, importances=student.importances, gate=bundle.gate)
 
 
 def _untested(matrix: Matrix) -> Matrix:

@@ -29,12 +29,13 @@ from mstools.training.resampling import LIBRARY, resampled, resampling_in
 
 @record
 class Runtime:
-    """Where a network is trained, and who hears of its progress."""
+    """Where a network is trained, who hears of its progress, and what is wanted of a fit."""
 
     device: str = "auto"
     checkpoints: Checkpoints | None = None
     progress: Progress = unseen_progress
     title: str = "training"
+    bare: bool = False  # only scores are wanted: no calibration, gate or importances
 
 
 @record

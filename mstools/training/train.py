@@ -8,9 +8,9 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Sparse
-from mstools.core.bundle import Bundle, Validation
+from mstools.core.bundle import Bundle, Calibration, Validation
 from mstools.core.compute import memory_bytes, usable_cores
-from mstools.core.errors import MsError, counted
+from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.frame import Frame
 from mstools.core.held import Picked, loaded
 from mstools.core.matrix import Matrix, unlabelled_count
@@ -24,9 +24,12 @@ from mstools.core.search import Trial
 from mstools.explain.folds import importances_of
 from mstools.models import NETWORKS
 from mstools.models.answers import make_probe
+from mstools.models.calibration import calibrated
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import check_unseen, learning_from
+from mstools.training.calibrating import answers_without_folds, calibration_of
 from mstools.training.fits import Fit, Method, Runtime, filled_columns, fit
+from mstools.training.gate import fit_gate
 
 log = logging.getLogger(__name__)
 # A fit holds its features as float64, and libraries make a working copy or two.
@@ -107,8 +110,14 @@ def study_of(
     if not plan and (unlabelled := unlabelled_count(matrix.obs)):
         log.warning(f"leaving out {counted(unlabelled, 'row')} with no label")
     frame, steps = matrix.restart_frame(), matrix.recipe.steps[matrix.restart().step :]
+    runtime = runtime or Runtime()
+    if workers.cluster:
+        if runtime.checkpoints:
+            remedy = "leave it out: a lost worker's fit starts again by itself"
+            raise UsageError("--checkpoint does not work with --scheduler", remedy)
+        workers = Workers()  # there a fit has one core, and no terminal
     if model in NETWORKS:
-        runtime = replace(runtime or Runtime(), progress=workers.progress)
+        runtime = replace(runtime, progress=workers.progress)
         return Study(frame, plan, classes, network_method(matrix, model, params, seed, runtime), 1)
     # Most pixels of an image have no label.
     wanted = labels.filled | is_control(matrix.obs)
@@ -121,7 +130,7 @@ def study_of(
     jobs = 1 if bulky else min(workers.jobs, room)
     fits = 1 + (len(list(plan.each_fold())) if plan else 0)
     method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
-    return Study(frame, plan, classes, method, jobs)
+    return Study(frame, plan, classes, replace(method, runtime=Runtime(bare=runtime.bare)), jobs)
 
 
 def carry_out(
@@ -134,7 +143,8 @@ def carry_out(
     frame, plan, classes, folds = study.frame, study.plan, study.classes, study.folds
     log.info(f"fitting {study.method.model}: the final model and {counted(len(folds), 'fold')}")
     # A network shows its own progress.
-    workers = Workers() if study.method.model in NETWORKS else replace(workers, jobs=study.workers)
+    alone = study.method.model in NETWORKS and not workers.cluster
+    workers = Workers() if alone else replace(workers, jobs=study.workers)
     results = iter(workers.map(_run, (study, fitter), [None, *folds], "fitting"))
     final = next(results)
     assert isinstance(final, Fit)
@@ -149,7 +159,9 @@ def carry_out(
         choices.append(scored.choice)
         importances.append(scored.importances)
         trainings += [scored.training] if scored.training else []
-    test = final.answers(frame.subset(tested), classes, compute)
+    bare = study.method.runtime.bare
+    calibration = None if bare else _calibration(matrix, study, final, cv, workers)
+    test = calibrated(final.answers(frame.subset(tested), classes, compute), calibration)
 
     frozen = matrix.recipe.steps[: matrix.restart().step]
     recipe = replace(matrix.recipe, steps=(*frozen, *final.steps))
@@ -157,7 +169,22 @@ def carry_out(
     seen = matrix.training_rows() | matrix.fitted_on() | study.roles(None)[1]
     validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests, trainings or None)
     bundle = Bundle(recipe, final.model, probe, validation, matrix.history, importances=importances)
+    if not bare:
+        gate, measures = fit_gate(matrix, frame, study.roles(None)[0], study.method.seed)
+        bundle = replace(bundle, calibration=calibration, gate=gate, measures=measures)
     return bundle, final, choices
+
+
+def _calibration(
+    matrix: Matrix, study: Study, final: Fit, cv: Array, workers: Workers
+) -> Calibration | None:
+    """Use the plan's folds, or else validation rows, or else inner folds."""
+    frame, classes, params = study.frame, study.classes, final.model.params
+    if not study.folds:
+        method = replace(study.method, steps=tuple(final.steps), params=params, threads=1)
+        roles = study.roles(None)
+        cv = answers_without_folds(frame, roles, matrix.fitted_on(), method, final, workers)
+    return calibration_of(cv, frame, classes, params)
 
 
 def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
@@ -166,7 +193,9 @@ def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     training, validation = study.frames(*study.roles(fold))
     fitted = fitter(method, training, validation)
     scored = study.frame.subset(study.plan.scored(fold)) if study.plan and fold else None
-    importances = importances_of(fitted.steps, fitted.model, training, scored, method.compute)
+    importances: State = {}
+    if not method.runtime.bare:
+        importances = importances_of(fitted.steps, fitted.model, training, scored, method.compute)
     if study.plan is None or fold is None:
         return replace(fitted, importances=importances)
     cv, test = (

@@ -40,7 +40,7 @@ def fit_network(method: Method, training: Frame, validation: Frame | None) -> Fi
         validation = None
     elif validation is None:
         labels = training.labels.coded_by(classes)
-        held = _set_aside(training, labels, method)
+        held = set_aside(training, labels, method)
         if len(set(labels[held].tolist())) < 2 or len(set(labels[~held].tolist())) < len(classes):
             groups = counted(int(units_of(training.obs).max()) + 1, "group")
             raise MsError(
@@ -74,7 +74,7 @@ def pretrain_network(method: Method, training: Frame, validation: Frame | None) 
     if not method.params["validation"]:
         validation = None
     elif validation is None:
-        held = _set_aside(training, labels, method)
+        held = set_aside(training, labels, method)
         if held.sum() > 1 and (not triplet or (np.ptp(labels[held]) and np.ptp(labels[~held]))):
             training, validation = learning_from(training, ~held), training.subset(held)
     # As for a classifier, since some steps read the labels.
@@ -98,7 +98,7 @@ def _started(method: Method) -> tuple[Method, State]:
     return replace(method, params=method.params | {"sizes": published.sizes}), weights
 
 
-def _set_aside(frame: Frame, labels: Array, method: Method) -> Array:
+def set_aside(frame: Frame, labels: Array, method: Method) -> Array:
     """Mark whole groups, by which to stop."""
     units, random = units_of(frame.obs), np.random.default_rng(method.seed)
     held: Array = Strata.of(units, labels).held_out(method.params["validation"], random)[units]

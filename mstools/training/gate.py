@@ -1,0 +1,159 @@
+"""Fits the rejection gate, with limits from training groups that are held out in turn."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mstools.binning.vitals import identified_anew
+from mstools.core.arrays import Array
+from mstools.core.bundle import Gate, Landmarks
+from mstools.core.frame import Frame
+from mstools.core.held import loaded
+from mstools.core.matrix import FIRST_BIN, LAST_BIN, TOTAL, Matrix
+from mstools.core.recipe import Recipe, State
+from mstools.core.rows import Rows
+from mstools.core.table import Table, distinct, numbers, take
+from mstools.models import gate as checks
+from mstools.models.shifts import apexes_of, medians, shifts_of, windows_in
+from mstools.splitting.groups import Strata, units_of
+
+_ROWS, _FOLDS, _DIRECTIONS = 400, 5, 16
+_MOST_MEASURED = 20_000
+# Each check's quantile of the held-out values, and what is added to it.
+_LIMITS = {
+    "saturated": (0.99, 4.0),
+    "short": (0.99, 0.1),
+    "weak": (0.99, 2.3),
+    "strong": (0.99, 2.3),
+    "rough": (0.99, 0.4),
+    "smooth": (0.99, 0.4),
+    "peaks": (0.975, 0.15),
+    "shape": (0.99, 0.4),
+}
+# Training spectra that are all but identical must not make any other a stranger.
+_LEAST_LIMITS = {"peaks": -1.5, "shape": -3.0}
+
+
+def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[Gate, State]:
+    """Also return what is measured of each labelled row. `frame` is the matrix's restart frame."""
+    random, step, obs = np.random.default_rng(seed), matrix.restart().step, frame.obs
+    if TOTAL not in obs and not step:
+        obs = obs | identified_anew(matrix.restart().rows, matrix.recipe.grid.first)
+    classes = frame.labels.codes
+    drawn = _drawn(training, classes, _ROWS, random)
+    rows, own = loaded(frame.rows.subset(drawn)), take(obs, drawn)
+    units = units_of(own)
+    span = medians(np.array([numbers(own, FIRST_BIN), numbers(own, LAST_BIN)], float))
+    roots = np.concatenate([part for block in rows.blocks() for part in checks.coarse(block)])
+    whole, peaks = checks.split(roots)
+    values = checks.of_vitals(own, span) | checks.of_energies(*map(checks.energy, (whole, peaks)))
+    labels = distinct(classes[drawn])[0]
+    folds = Strata.of(units, labels).folds(_FOLDS, random)[units]
+    if not np.ptp(folds):
+        folds = np.arange(len(folds)) % _FOLDS
+    bases = {}
+    for name, view in (("shape", whole), ("peaks", peaks)):
+        bases[name], values[name] = _subspace(view, labels, folds)
+    filled, groups = whole.any(axis=1), int(units.max()) + 1
+    limits = {name: _limit(name, cells[filled], groups) for name, cells in values.items()}
+
+    measured = _drawn(frame.labels.filled, classes, _MOST_MEASURED, random) | drawn
+    landmarks, shifts = _landmarks(
+        frame, replace(matrix.recipe, steps=matrix.recipe.steps[:step]), rows, measured
+    )
+    usual = {"signal": numbers(own, TOTAL), "shift": shifts[drawn]}
+    gate = Gate(
+        step,
+        span,
+        bases["shape"],
+        bases["peaks"],
+        {name: limit for name, limit in limits.items() if limit == limit},
+        groups,
+        landmarks,
+        {name: _quantiles(cells) for name, cells in usual.items() if np.isfinite(cells).any()},
+    )
+    return gate, _measures(obs, matrix.recipe) | {"shift": shifts.astype(np.float32)}
+
+
+def _drawn(rows: Array, classes: Array, most: int, random: np.random.Generator) -> Array:
+    """Mark so many of these rows, taking the classes in turn."""
+    if rows.sum() <= most:
+        return rows
+    order = random.permutation(np.flatnonzero(rows))
+    order = order[np.argsort(classes[order], kind="stable")]
+    turns = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    drawn = np.zeros_like(rows)
+    drawn[order[np.argsort(turns, kind="stable")[: max(most, 3 * int((turns == 0).sum()))]]] = True
+    return drawn
+
+
+def _subspace(view: Array, labels: Array, folds: Array) -> tuple[Array, Array]:
+    """Return orthonormal rows that span what is usual, and each row's held-out distance."""
+    lengths = np.sqrt(checks.energy(view))
+    view = (view / np.where(lengths > 0, lengths, 1)[:, None]).astype(np.float32)
+    gram, distances = (view @ view.T).astype(np.float64), np.zeros(len(view))
+    for fold in np.unique(folds).tolist():
+        held = folds == fold
+        weights = _spanning(gram[~held][:, ~held], labels[~held], view.shape[1])
+        explained = checks.energy(gram[held][:, ~held] @ weights)
+        distances[held] = checks.unexplained(explained, gram.diagonal()[held])
+    return (_spanning(gram, labels, view.shape[1]).T @ view).astype(np.float32), distances
+
+
+def _spanning(gram: Array, labels: Array, width: int) -> Array:
+    """Return weights of the rows that span their main directions and the classes' means."""
+    count = max(min(_DIRECTIONS, width // 8, len(gram) // 3), 1)
+    # Subspace iteration: the directions need not be exact, and eigh would take most of the time.
+    weights = gram[:, np.linspace(0, len(gram) - 1, count).astype(int)]
+    for _ in range(4):
+        weights = np.linalg.qr(gram @ weights)[0]
+    if 4 * len(present := np.unique(labels)) <= width:
+        weights = np.column_stack([weights, labels[:, None] == present])
+    sizes, turns = np.linalg.eigh(weights.T @ gram @ weights)
+    kept = sizes > 1e-6 * sizes.max()
+    orthonormal: Array = weights @ (turns[:, kept] / np.sqrt(sizes[kept]))
+    return orthonormal
+
+
+def _limit(name: str, values: Array, groups: int) -> float:
+    if not len(values := values[~np.isnan(values)]):
+        return np.nan
+    share, margin = _LIMITS[name]
+    usual = float(np.quantile(values, share))
+    if name in ("saturated", "short"):
+        return 1.5 * usual + margin
+    # Few groups show little of the variety that the next ones will have.
+    return max(usual + margin + 2 / groups, _LEAST_LIMITS.get(name, -np.inf))
+
+
+def _quantiles(values: Array) -> list[float]:
+    return [*map(float, np.quantile(values[np.isfinite(values)], [0.01, 0.5, 0.99]))]
+
+
+def _landmarks(
+    frame: Frame, recipe: Recipe, sample: Rows, measured: Array
+) -> tuple[Landmarks | None, Array]:
+    """`recipe` ends where `frame` begins. Also return the shifts of the rows to be measured."""
+    shifts, bins, grid = np.full(len(measured), np.nan), recipe.columns(), recipe.grid
+    continuous = grid.kind in ("width", "ppm") or grid.profile
+    if not continuous or (np.diff(bins) != 1).any():
+        return None, shifts
+    mean = np.zeros(sample.width)
+    for block in sample.blocks():
+        block.add_columns_to(mean)
+    if (windows := windows_in(mean)) is None:
+        return None, shifts
+    apexes = medians(apexes_of(sample, windows, frame.positions).T)
+    landmarks = Landmarks(bins[windows], apexes, recipe.binning.axis == "mz")
+    found = apexes_of(frame.rows.subset(measured), windows, frame.positions)
+    shifts[measured] = shifts_of(found, landmarks)
+    return landmarks, shifts
+
+
+def _measures(obs: Table, recipe: Recipe) -> State:
+    centres = np.append(recipe.grid.centres(), np.nan).astype(np.float32)
+    ends = (
+        np.nan_to_num(numbers(obs, n) - recipe.grid.first, nan=-1) for n in (FIRST_BIN, LAST_BIN)
+    )
+    low, high = (centres[own.astype(int).clip(-1, len(centres) - 1)] for own in ends)
+    return {"tic": numbers(obs, TOTAL).astype(np.float32), "low": low, "high": high}
