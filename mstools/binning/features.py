@@ -5,7 +5,7 @@ import numpy as np
 from mstools.binning.accumulate import Binned
 from mstools.binning.resample import within
 from mstools.core.blocks import Dense
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, UnlikeError
 from mstools.core.grid import SAME_POSITION, Grid
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.spectra import Spectra
@@ -31,9 +31,11 @@ def onto_features(spectra: Spectra, recipe: Recipe, strict: bool) -> Binned:
     """Match the columns by name. Unless `strict`, features that a table lacks are gaps."""
     grid, binning, features = recipe.grid, recipe.binning, spectra.features
     if not features:
-        raise MsError("it holds spectra, but a feature table is needed", "do not mix the two")
+        raise UnlikeError("it holds spectra, but a feature table is needed", "do not mix the two")
     if not grid.names and not strict:
-        raise MsError("it is a feature table, but the model takes spectra", "give the raw files")
+        raise UnlikeError(
+            "it is a feature table, but the model takes spectra", "give the raw files"
+        )
     if not grid.names or (binning.per, binning.method, binning.min_tic) != (
         "spectrum",
         "sum",
@@ -53,7 +55,7 @@ def onto_features(spectra: Spectra, recipe: Recipe, strict: bool) -> Binned:
     shared = int((columns >= 0).sum())
     same = shared == grid.count == length(_in_range(features, binning))
     if (strict and not same) or 2 * shared < grid.count:
-        raise MsError(
+        raise UnlikeError(
             f"its features differ: {shared:,} of its {len(place):,} are among the "
             f"{grid.count:,} expected",
             "process all samples together, into one table",

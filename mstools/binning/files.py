@@ -8,10 +8,10 @@ import numpy as np
 
 from mstools.binning.accumulate import Binned, Total
 from mstools.binning.annotate import annotated, check_picks_found, picked
-from mstools.binning.digests import row_digests
 from mstools.binning.runs import finished_run
 from mstools.binning.spool import Spooled, spool
 from mstools.binning.tasks import Job, Outcome, Piece, refusing_overflow
+from mstools.binning.vitals import identified
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.record import record
@@ -122,7 +122,7 @@ def _means(job: Job, pieces: list[Piece]) -> list[Piece]:
         if seconds := job.recipe.binning.window:
             columns["rt"] = np.array([window * seconds])
         columns |= _agreed(join([piece.columns for piece in sums]))
-        means.append(Piece(spool(job.folder, mean), columns | {"digest": row_digests(mean)}))
+        means.append(Piece(spool(job.folder, mean), columns | identified(mean)))
     return means
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mstools.core.errors import MsError, listing
+from mstools.core.errors import MsError, UnlikeError, listing
 from mstools.core.recipe import Binning
 from mstools.core.spectra import NOT_MS, POLARITY_SIGNS, Scans, Spectra, Wanted
 
@@ -53,7 +53,9 @@ class Kinds:
             others = listing(f"MS{n}" for n in sorted(set(levels[levels > 0].tolist())))
             return MsError(f"it has no MS{level} scans, only {others}", "check --ms-level")
         if not len(Wanted(level, binning.polarity).among(scans)):
-            return MsError(f"it has no scans of polarity {binning.polarity}", "check --polarity")
+            return UnlikeError(
+                f"it has no scans of polarity {binning.polarity}", "check --polarity"
+            )
         given = {"--rt-range": binning.rt_range, "--scan-filter": binning.scan_filter}
         options = " and ".join(name for name, value in given.items() if value)
         return MsError(

@@ -5,12 +5,12 @@ import numpy as np
 from mstools.binning.accumulate import Binned, Range, merge_columns, nudged
 from mstools.core.arrays import Array
 from mstools.core.blocks import Dense
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, UnlikeError
 from mstools.core.grid import SAME_POSITION, Grid
 from mstools.core.spectra import Mode, Points
 
 
-class OtherAxisError(MsError):
+class OtherAxisError(UnlikeError):
     """A spectrum is not on the kept axis."""
 
 
@@ -80,7 +80,7 @@ def interpolate(points: Points, mode: Mode, grid: Grid) -> Binned:
     centres, blocks = grid.centres(), []
     for axis, rows in _runs(points):
         if grid.profile and len(axis) and not is_profile(axis, mode):
-            raise MsError(
+            raise UnlikeError(
                 "it holds lists of peaks, which cannot be interpolated like the other spectra",
                 "bin all the spectra with --width and --method sum",
             )

@@ -1,19 +1,23 @@
 """ms-bin"""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mstools.cli.shell import (
     PARTLY_FAILED,
+    STDIO,
     Command,
     Run,
     axis_file_option,
     label_from_option,
     scheduler_option,
 )
-from mstools.cli.types import Positive, Range, Shares
+from mstools.cli.types import Positive, Range, Shares, settle_option
+
+if TYPE_CHECKING:
+    from mstools.binning.study import Study
 
 
 @click.command("ms-bin", cls=Command)
@@ -91,6 +95,10 @@ from mstools.cli.types import Positive, Range, Shares
 )
 @axis_file_option
 @click.option("--keep-going", is_flag=True, help="Name inputs that fail, bin the rest, and exit 3.")
+@click.option(
+    "--update", is_flag=True, help="Read only the files that -o FILE lacks, and add them to it."
+)
+@settle_option
 @scheduler_option
 def command(
     run: Run,
@@ -102,6 +110,8 @@ def command(
     per: str | None,
     method: str | None,
     keep_going: bool,
+    update: bool,
+    settle: float | None,
     **options: Any,
 ) -> int:
     """Bin raw files or folders of them into a matrix."""
@@ -119,28 +129,41 @@ def command(
         raise click.UsageError("--per window and --window SECONDS go together")
     if ppm and options["range"] and options["range"][0] <= 0:
         raise click.UsageError("--ppm needs a --range above zero")
+    if update and run.output == STDIO:
+        raise click.UsageError("--update adds to the matrix that -o names")
 
     from dataclasses import replace
 
     from mstools.binning.defaults import Request
-    from mstools.binning.study import bin_study, spool_folder
     from mstools.core.grid import Grid
     from mstools.core.recipe import Binning
     from mstools.readers.inputs import files_behind, find_inputs
 
     grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
-    request = Request(Binning(per=per, **options), grid, method)
-    inputs = find_inputs(paths, samples, label_from, options["axis_file"])
-    run.check_output(files_behind(inputs, samples, options["axis_file"]), binary=True)
+    request, axis_file = Request(Binning(per=per, **options), grid, method), options["axis_file"]
+    inputs = find_inputs(paths, samples, label_from, axis_file, watched=update)
+    run.check_output(files_behind(inputs, samples, axis_file), binary=True)
+    if update or settle:
+        from mstools.cli.growing import bin_still_files
+
+        return bin_still_files(run, inputs, request, keep_going, update, settle or 0)
+
+    from mstools.binning.study import bin_study, spool_folder
+
     with spool_folder() as folder:
         workers = replace(run.workers, meanwhile=lambda: import_module("mstools.store.matrix_file"))
-        study = bin_study(inputs, request, folder, workers, keep_going)
+        return write(run, bin_study(inputs, request, folder, workers, keep_going))
 
-        from mstools.store.matrix_file import write_matrix
-        from mstools.store.pipes import output
 
-        for failure in study.failures:
-            run.say(failure)
-        with output(run.output) as path:
-            write_matrix(path, replace(study.matrix, history=(run.line,)))
+def write(run: Run, study: "Study") -> int:
+    from dataclasses import replace
+
+    from mstools.store.matrix_file import write_matrix
+    from mstools.store.pipes import output
+
+    for failure in study.failures:
+        run.say(failure)
+    history = dict.fromkeys([*study.matrix.history, run.line])
+    with output(run.output) as path:
+        write_matrix(path, replace(study.matrix, history=tuple(history)))
     return PARTLY_FAILED if study.failures else 0

@@ -18,10 +18,23 @@ from mstools.cli.shell import STDIO, Command, Run, axis_file_option
     help="Give a network's training memory for batches of N (default: its own).",
 )
 @axis_file_option
+@click.option("--answers", is_flag=True, help="List every answer in a state file.")
+@click.option("--drift", is_flag=True, help="Summarise a state file by day.")
 def command(
-    run: Run, source: str, as_json: bool, batch_size: int | None, axis_file: str | None
+    run: Run,
+    source: str,
+    as_json: bool,
+    batch_size: int | None,
+    axis_file: str | None,
+    answers: bool,
+    drift: bool,
 ) -> None:
-    """Describe a raw file or folder, a matrix or a bundle, and verify that it is whole."""
+    """Describe a raw file or folder, a matrix, a bundle or a state, and verify that it is whole."""
+    if answers + drift + as_json > 1:
+        raise click.UsageError("give only one of --answers, --drift and --json")
+    if answers or drift:
+        return _list_state(run, source, drift)
+
     import os
 
     from mstools.cli import tables
@@ -43,6 +56,19 @@ def command(
     return tables.write_table(run, {"key": Text.of(keys), "value": Text.of(values)})
 
 
+def _list_state(run: Run, source: str, drift: bool) -> None:
+    from mstools.cli.tables import write_table
+    from mstools.reports.drift import by_day
+    from mstools.reports.states import every_answer
+    from mstools.store.pipes import seekable
+    from mstools.store.state import read_state
+
+    run.check_output([source])
+    with seekable(source) as path, read_state(path) as state:
+        table = by_day(state) if drift else every_answer(state)
+    write_table(run, table)
+
+
 def _of_file(
     run: Run, source: str, axis_file: str | None, batch_size: int | None
 ) -> dict[str, Any]:
@@ -54,8 +80,14 @@ def _of_file(
     from mstools.store.container import kind_of
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import input_name, seekable
+    from mstools.store.state import is_state, read_state
 
     with seekable(source) as path:
+        if is_state(path):
+            from mstools.reports.states import describe_state
+
+            with read_state(path) as state:
+                return describe_state(state)
         kind = kind_of(path)
         if kind == "matrix":
             with open_matrix(path) as matrix:
@@ -76,6 +108,6 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
     for key, value in facts.items():
-        listed = key.endswith(("history", "filters", "warnings", "epochs"))
+        listed = key.endswith(("history", "filters", "warnings", "epochs", "models"))
         for item in value if listed else [value]:
             yield key, shown(item) or "none"

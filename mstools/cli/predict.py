@@ -1,6 +1,6 @@
 """ms-predict"""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -15,13 +15,41 @@ from mstools.cli.shell import (
     label_from_option,
     scheduler_option,
 )
-from mstools.cli.types import Positive
+from mstools.cli.types import Positive, settle_option
 from mstools.core.errors import MsError, about, listing
 
 if TYPE_CHECKING:
     from mstools.core.table import Table
     from mstools.prediction.answers import Predictor
+    from mstools.prediction.finishing import Finish
     from mstools.readers.inputs import Input
+
+
+class Asked(NamedTuple):
+    model: str
+    paths: tuple[str, ...]
+    samples: str | None
+    label_from: str | None
+    axis_file: str | None
+    settle: float | None
+    embed: bool
+    device: str
+    per: str
+    unrelated_groups: bool
+    min_confidence: float | None
+    no_gate: bool
+    tissue: str | None
+    smooth: float | None
+    precision: str | None
+
+    def shaping(self) -> str:
+        """Spell out the options under which the same input gets other lines."""
+        given = {name: getattr(self, name) for name in self._fields[self._fields.index("per") :]}
+        return " ".join(
+            f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")
+            for name, value in given.items()
+            if value and value != "spectrum"
+        )
 
 
 @click.command("ms-predict", cls=Command)
@@ -47,6 +75,20 @@ if TYPE_CHECKING:
     help="Groups named like the training groups are other patients.",
 )
 @click.option(
+    "--state",
+    type=click.Path(dir_okay=False, readable=False),
+    metavar="FILE",
+    help="Answer only what is new or changed, and keep every answer in FILE.",
+)
+@settle_option
+@click.option(
+    "--min-confidence",
+    type=Positive(below=1),
+    metavar="P",
+    help="Reject an answer unless some class has a probability of P or more.",
+)
+@click.option("--no-gate", is_flag=True, help="Classify even what is unlike the training spectra.")
+@click.option(
     "--embed", is_flag=True, help="Write a network's embeddings as a matrix, not answers."
 )
 @click.option(
@@ -67,71 +109,92 @@ if TYPE_CHECKING:
     help="A network's arithmetic (default: as ms-train was given). float32 agrees across machines.",
 )
 @scheduler_option
-def command(
-    run: Run,
-    model: str,
-    paths: tuple[str, ...],
-    samples: str | None,
-    label_from: str | None,
-    axis_file: str | None,
-    per: str,
-    unrelated_groups: bool,
-    embed: bool,
-    tissue: str | None,
-    smooth: float | None,
-    device: str,
-    precision: str | None,
-) -> int:
+def command(run: Run, state: str | None, **options: Any) -> int:
     """Classify raw files, folders of them, or a matrix."""
-    paths = paths or (() if samples else (STDIO,))
-    if model == STDIO and STDIO in paths:
+    asked = Asked(**options)
+    asked = asked._replace(paths=asked.paths or (() if asked.samples else (STDIO,)))
+    if asked.model == STDIO and STDIO in asked.paths:
         raise click.UsageError("the model comes from standard input, so name the files to classify")
-    if embed and per != "spectrum":
+    if asked.embed and asked.per != "spectrum":
         raise click.UsageError("--per pools answers, and --embed gives none")
-    if embed and (tissue or smooth):
-        raise click.UsageError("--tissue and --smooth change answers, and --embed gives none")
-    rule = tissue_rule(tissue) if tissue else None
+    for name in ("tissue", "smooth", "min_confidence", "settle", "state"):
+        if asked.embed and options.get(name, state):
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} is for answers, and --embed gives none"
+            )
+    if state:
+        from mstools.cli.watching import answer_news
+
+        return answer_news(run, asked, state)
 
     from itertools import chain
 
     from mstools.cli.tables import write_table
-    from mstools.core.compute import Compute
     from mstools.core.table import join
-    from mstools.models import NETWORKS
-    from mstools.prediction.answers import Predictor
-    from mstools.prediction.maps import with_smoothing, without_background
-    from mstools.prediction.sources import load_bundle, sorted_out
-    from mstools.prediction.tables import arranged
+    from mstools.prediction.sources import sorted_out
     from mstools.readers.inputs import files_behind
     from mstools.store.pipes import input_name
 
-    bundle = load_bundle(model, compute := Compute(device, precision, run.jobs))
-    if embed and bundle.model.name not in NETWORKS:
-        raise click.UsageError(f"--embed is for networks, not {bundle.model.name}")
-    if not (embed or bundle.model.classes):
-        raise MsError("it is only pretrained", "give it to ms-train --init, or give --embed", model)
-    axis_file = axis_file or bundle.recipe.binning.axis_file
-    matrices, inputs = sorted_out(paths, samples, label_from, axis_file)
-    run.check_output(chain([model], matrices, files_behind(inputs, samples, axis_file)), embed)
-    predictor = Predictor(bundle, unrelated_groups, axis_file, compute, bool(rule))
-    if embed:
+    predictor, finish = prepared(run, asked)
+    samples, axis_file = asked.samples, predictor.axis_file
+    matrices, inputs = sorted_out(asked.paths, samples, asked.label_from, axis_file)
+    read = chain([asked.model], matrices, files_behind(inputs, samples, axis_file))
+    run.check_output(read, asked.embed)
+    if asked.settle and matrices:
+        raise click.UsageError("--settle is for raw files; a matrix is whole or not there")
+    if asked.embed:
         return _embed(run, predictor, matrices, inputs)
-    tables, code = _gathered(run, predictor, matrices, inputs)
-    table, classes = join(tables), bundle.model.classes
-    if "prediction" in table:
-        with about(listing(map(input_name, paths or [samples or ""]), 1)):
-            table = without_background(table, rule) if rule else table
-            table = with_smoothing(table, smooth, classes) if smooth else table
-    write_table(run, arranged(table, per, classes))
+    tables, code = _gathered(run, predictor, matrices, inputs, asked.settle)
+    with about(listing(map(input_name, asked.paths or [samples or ""]), 1)):
+        table = finish(join(tables))
+    write_table(run, table)
     return code
 
 
+def prepared(run: Run, asked: Asked, alone: bool = False) -> "tuple[Predictor, Finish]":
+    import logging
+
+    from mstools.core.compute import Compute
+    from mstools.models import NETWORKS
+    from mstools.prediction.answers import Predictor
+    from mstools.prediction.finishing import Finish
+    from mstools.prediction.sources import load_bundle
+    from mstools.store.pipes import input_name
+
+    rule, name = tissue_rule(asked.tissue) if asked.tissue else None, input_name(asked.model)
+    bundle = load_bundle(asked.model, compute := Compute(asked.device, asked.precision, run.jobs))
+    if asked.embed and bundle.model.name not in NETWORKS:
+        raise click.UsageError(f"--embed is for networks, not {bundle.model.name}")
+    if not (asked.embed or bundle.model.classes):
+        raise MsError("it is only pretrained", "give it to ms-train --init, or give --embed", name)
+    gated = not (asked.no_gate or asked.embed)
+    if gated and not bundle.gate:
+        logging.getLogger(__name__).warning(
+            f"{name}: it is from an older mstools and has no gate, so even noise gets a class; "
+            "train it again, or give --no-gate"
+        )
+    axis_file = asked.axis_file or bundle.recipe.binning.axis_file
+    return (
+        Predictor(bundle, asked.unrelated_groups, axis_file, compute, gated, alone),
+        Finish(bundle.model.classes, asked.per, rule, asked.smooth, asked.min_confidence),
+    )
+
+
 def _gathered(
-    run: Run, predictor: "Predictor", matrices: list[str], inputs: "list[Input]"
+    run: Run,
+    predictor: "Predictor",
+    matrices: list[str],
+    inputs: "list[Input]",
+    settle: float | None,
 ) -> "tuple[list[Table], int]":
     """Name each failure, and return the tables with the exit code."""
     tables, code = [], 0
-    for result in predictor.of_sources(matrices, inputs, run.workers):
+    results = predictor.of_sources(matrices, inputs, run.workers)
+    if settle:
+        from mstools.prediction.settling import of_settled_files
+
+        results = of_settled_files(predictor, inputs, settle, run.workers)
+    for result in results:
         if isinstance(result, MsError):
             run.say(result)
             code = PARTLY_FAILED
@@ -140,7 +203,12 @@ def _gathered(
     return tables, code
 
 
-def _embed(run: Run, predictor: "Predictor", matrices: list[str], inputs: "list[Input]") -> int:
+def _embed(
+    run: Run,
+    predictor: "Predictor",
+    matrices: list[str],
+    inputs: "list[Input]",
+) -> int:
     from dataclasses import replace
 
     from mstools.binning.study import spool_folder
@@ -149,8 +217,9 @@ def _embed(run: Run, predictor: "Predictor", matrices: list[str], inputs: "list[
     from mstools.store.pipes import output
 
     with spool_folder() as folder:
-        embedder = Embedder(**vars(predictor), folder=folder)
-        tables, code = _gathered(run, embedder, matrices, inputs)
+        ungated = replace(predictor, bundle=replace(predictor.bundle, gate=None))
+        embedder = Embedder(**vars(ungated), folder=folder)
+        tables, code = _gathered(run, embedder, matrices, inputs, None)
         matrix = replace(embedder.matrix(tables), history=(*predictor.bundle.history, run.line))
         with output(run.output) as path:
             write_matrix(path, matrix)

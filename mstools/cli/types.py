@@ -72,3 +72,11 @@ class Shares(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         if not (start >= 0 and end >= 0 and start + end < 1):
             self.fail(f"in '{value}', the shares must add up to less than 1", param, ctx)
         return start, end
+
+
+settle_option = click.option(
+    "--settle",
+    type=Positive(or_zero=True),
+    metavar="SECONDS",
+    help="Defer any input that was written to in the last SECONDS.",
+)

@@ -28,6 +28,14 @@ class DamagedError(MsError):
         super().__init__(problem, remedy, file)
 
 
+class UnlikeError(MsError):
+    """A sound file of another kind than the recipe takes. ms-predict rejects it."""
+
+
+class DeferredError(MsError):
+    """A file that is still being written."""
+
+
 class UsageError(MsError):
     """Options that make no sense, whatever the input."""
 

@@ -13,8 +13,9 @@ from mstools.core.table import Table, Text, length, numbers, take, text
 
 # Columns that describe a row as it was binned: see binning/vitals.py.
 TOTAL, AT_TOP, FIRST_BIN, LAST_BIN = VITALS = "bins_total", "bins_at_top", "bin_first", "bin_last"
+STAMP = "file_stamp"  # see editing/growing.py
 # No table that is written for users shows these.
-UNSHOWN = ("digest", *VITALS)
+UNSHOWN = ("digest", STAMP, *VITALS)
 
 
 @record

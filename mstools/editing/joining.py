@@ -1,6 +1,6 @@
 """Joins matrices whose recipes agree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -22,6 +22,7 @@ from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty
 from mstools.store.matrix_file import open_matrix
 
 _BIN_ALIKE = "bin them with the same options"
+_Part = tuple[Matrix, Callable[[], Iterable[Block]], bool]  # its blocks, and whether sparse
 
 
 @record
@@ -36,8 +37,7 @@ class Source:
     @staticmethod
     def of(name: str, path: Path) -> "Source":
         with about(name), open_matrix(path) as matrix:
-            first = next(iter(matrix.restart().rows.blocks()))
-            return Source(name, path, matrix, isinstance(first, Sparse))
+            return Source(name, path, matrix, _is_sparse(matrix))
 
     def blocks(self) -> Iterator[Block]:
         with about(self.name), open_matrix(self.path) as matrix:
@@ -66,7 +66,7 @@ def joined(sources: Sequence[Source], origin: str | None) -> Matrix:
     staying = first_copies(obs, inputs)
     obs = take(seen_by_group(obs), staying)
     report_shared(obs, inputs[staying])
-    rows = _rows(sources, recipe)
+    rows = _rows([(own.matrix, own.blocks, own.sparse) for own in sources], recipe)
     whole = Matrix(
         rows,
         obs,
@@ -77,6 +77,19 @@ def joined(sources: Sequence[Source], origin: str | None) -> Matrix:
         next((matrix.plan for matrix in matrices if matrix.plan), None),
     )
     return refitted(whole, obs, staying)
+
+
+def stacked(matrices: Sequence[Matrix]) -> Matrix:
+    """Stack open matrices that were binned alike, and have been through no step."""
+    recipe = matrices[0].recipe
+    for matrix in matrices[1:]:
+        recipe = _widened(recipe, matrix, "the study")
+    rows = _rows([(own, own.rows.blocks, _is_sparse(own)) for own in matrices], recipe)
+    return Matrix(rows, _stacked([own.obs for own in matrices]), recipe.positions(), recipe)
+
+
+def _is_sparse(matrix: Matrix) -> bool:
+    return isinstance(next(iter(matrix.restart().rows.blocks())), Sparse)
 
 
 def _check_steps(matrix: Matrix, other: Matrix, name: str) -> None:
@@ -134,17 +147,18 @@ def _stacked(tables: list[Table]) -> Table:
     return join(respelled)
 
 
-def _rows(sources: Sequence[Source], recipe: Recipe) -> Rows:
-    grid, grids = recipe.grid, [source.matrix.recipe.grid for source in sources]
-    padded = any(own.count != grid.count for own in grids)
-    width = grid.count if padded else sources[0].matrix.restart().rows.width
+def _rows(parts: Sequence[_Part], recipe: Recipe) -> Rows:
+    grid, matrices = recipe.grid, [matrix for matrix, _, _ in parts]
+    padded = any(own.recipe.grid.count != grid.count for own in matrices)
+    width = grid.count if padded else matrices[0].restart().rows.width
     # Padding a dense block could make it any size, so the way leads through a sparse one.
-    sparse = padded or any(source.sparse for source in sources)
+    kinds = [sparse for _, _, sparse in parts]
+    sparse = padded or any(kinds)
 
     def blocks() -> Iterator[Block]:
-        for source, own in zip(sources, grids, strict=True):
-            for block in source.blocks():
-                yield block.sparse().placed(own.first - grid.first, width) if sparse else block
+        for matrix, own_blocks, _ in parts:
+            start = matrix.recipe.grid.first - grid.first
+            yield from (b.sparse().placed(start, width) if sparse else b for b in own_blocks())
 
-    rows = Rows(sum(source.matrix.rows.count for source in sources), width, blocks)
-    return rows.compacted() if sparse and not all(source.sparse for source in sources) else rows
+    rows = Rows(sum(matrix.rows.count for matrix in matrices), width, blocks)
+    return rows.compacted() if sparse and not all(kinds) else rows

@@ -11,9 +11,9 @@ from mstools.binning.annotate import annotated
 from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
-from mstools.core.bundle import Bundle, Seen
+from mstools.core.bundle import Bundle, Gate, Seen
 from mstools.core.compute import Compute
-from mstools.core.errors import MsError, UsageError
+from mstools.core.errors import DeferredError, MsError, UnlikeError, UsageError
 from mstools.core.frame import Frame
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
@@ -23,9 +23,10 @@ from mstools.core.roles import is_control
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, join, length, take, text
 from mstools.evaluation.predictions import answer_columns
-from mstools.imaging.tissue import totals_of
 from mstools.models.answers import probabilities
-from mstools.prediction.maps import TOTAL
+from mstools.models.calibration import calibrated
+from mstools.models.shifts import apexes_of, shifts_of
+from mstools.prediction.gating import through_gate
 from mstools.prediction.recipes import EMBED_FIRST, starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
 from mstools.prediction.seen import grouped_as_in_training, memory_of, seen
@@ -36,6 +37,7 @@ from mstools.steps.chain import apply_steps
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import seekable
 
+SHIFT = "\0shift"  # no sample sheet can have this column
 _ROWS_AT_ONCE = 4096
 
 
@@ -45,7 +47,10 @@ class Predictor:
     unrelated_groups: bool = False
     axis_file: str | None = None
     compute: Compute = field(default_factory=Compute)
-    totals: bool = False  # add each row's TIC, by which to find the tissue
+    gated: bool = True  # reject what the bundle's gate does
+    alone: bool = (
+        False  # for a state: no file has a say in another's lines, and shifts are measured
+    )
 
     @cached_property
     def memory(self) -> Seen:
@@ -79,23 +84,28 @@ class Predictor:
         obs = grouped_as_in_training(obs, self.bundle.validation)
         if recipe.embedding:
             obs = obs | {"fitted_on": replace(matrix, obs=obs).fitted_on()}
-        if self.totals:
-            if start:
-                raise MsError("its TIC is lost", "give --tissue raw files, or a matrix from ms-bin")
-            obs = obs | {TOTAL: totals_of(rows)}
+        gate, marks = self.bundle.gate, self.bundle.gate and self.bundle.gate.landmarks
+        if self.alone and marks:
+            obs = obs | {SHIFT: shifts_of(apexes_of(rows, marks.bins, recipe.positions(0)), marks)}
+        if gate and gate.step < start and self.gated:
+            raise MsError(
+                "--shrink dropped the values that the model's gate judges",
+                "give the raw files or an unshrunk matrix, or give --no-gate",
+            )
         frame = Frame(rows, obs, recipe.positions(start), new=True, lacking=lacking)
-        frame, rejections = _through_steps(frame, recipe, start)
+        frame, rejections = _through_steps(frame, recipe, start, gate, self.gated)
         answers = self.of_features(frame.rows)
         reasons = rejections.reasons()
         if answers:
             answers["prediction"] = blanked(text(answers, "prediction"), reasons.filled)
         status = Text(reasons.filled.astype(np.int32), STATUSES)
-        answers["seen"] = seen(frame.obs, self.memory, self.unrelated_groups)
+        answers["seen"] = seen(frame.obs, self.memory, self.unrelated_groups, self.alone)
         return frame.obs | {"status": status, "reason": reasons} | answers
 
     def of_features(self, features: Rows) -> Table:
         model = self.bundle.model
-        return answer_columns(model.classes, probabilities(model, features, self.compute))
+        values = probabilities(model, features, self.compute)
+        return answer_columns(model.classes, calibrated(values, self.bundle.calibration))
 
     def of_files(
         self, inputs: Sequence[Input], folder: Path, workers: Workers
@@ -120,12 +130,20 @@ class Predictor:
                 yield self.of_matrix(as_matrix(waiting, recipe), lacking)
                 waiting, count = [], 0
             if isinstance(result, MsError):
-                yield result
-                yield self._unanswered(item, "failed", result.reason)
+                yield from self.unanswered(item, result)
             elif not readable:
-                yield self._unanswered(item, "rejected", "no spectrum passes the TIC filter")
+                yield self._line(item, "rejected", "no spectrum passes the TIC filter")
 
-    def _unanswered(self, item: Input, status: str, reason: str) -> Table:
+    def unanswered(self, item: Input, error: MsError) -> Iterator[Table | MsError]:
+        """Only a file that is at fault is a failure."""
+        if isinstance(error, UnlikeError):
+            yield self._line(item, "rejected", f"unlike the training spectra: {error.problem}")
+        elif isinstance(error, DeferredError):
+            yield self._line(item, "deferred", error.reason)
+        else:
+            yield from (error, self._line(item, "failed", error.reason))
+
+    def _line(self, item: Input, status: str, reason: str) -> Table:
         """Return a line for the file or, if the sheet has several for it, one for each."""
         count = len(item.entry.lines) if item.entry else 1
         obs = annotated([item], np.zeros(count, int), np.arange(count), {})
@@ -137,7 +155,9 @@ class Predictor:
         return table | {"status": Text.repeat(status, count), "reason": Text.repeat(reason, count)}
 
 
-def _through_steps(frame: Frame, recipe: Recipe, start: int) -> tuple[Frame, Rejections]:
+def _through_steps(
+    frame: Frame, recipe: Recipe, start: int, gate: Gate | None, gated: bool
+) -> tuple[Frame, Rejections]:
     """Run the steps from `start` on. The rejections are complete once the rows have been read."""
     rejections, steps = Rejections(frame.rows.count), recipe.steps
     frame = replace(frame, on_reject=rejections.note)
@@ -151,6 +171,7 @@ def _through_steps(frame: Frame, recipe: Recipe, start: int) -> tuple[Frame, Rej
         frame = rejecting_empty(frame)
     for number, step in enumerate(steps[start:], start + 1):
         kind = kind_of(step.name)
+        frame = through_gate(frame, gate, gated) if gate and gate.step == number - 1 else frame
         if recipe.gaps and not kind.gaps:
             frame = rejecting_gaps(frame)
         pools = kind.pools(frame, step.params) if kind.pools else None
@@ -159,6 +180,7 @@ def _through_steps(frame: Frame, recipe: Recipe, start: int) -> tuple[Frame, Rej
             rejections = rejections.merged(pools)
             frame = replace(frame, on_reject=rejections.note)
             frame = rejecting_empty(frame) if number == merges[-1] else frame
+    frame = through_gate(frame, gate, gated) if gate and gate.step == len(steps) else frame
     return rejecting_gaps(frame) if recipe.gaps else frame, rejections
 
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mstools.binning.accumulate import Binned
-from mstools.binning.digests import row_digests
+from mstools.binning.vitals import identified_anew
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
 from mstools.core.grid import EDGE_NUDGE
-from mstools.core.matrix import Kept, Matrix
+from mstools.core.matrix import TOTAL, Kept, Matrix
 from mstools.core.recipe import Recipe
 from mstools.core.rows import Rows
 from mstools.core.table import Table
@@ -45,10 +44,9 @@ def starting_point(matrix: Matrix, bundle: Bundle) -> tuple[Rows, Table, int]:
         if learned and not fitted_alike(step, recipe.steps[number]):
             raise _refusal(f"its step '{step}' was fitted on other rows, and shrunk")
     rows, obs = _on_grid(kept.rows, own, recipe, kept.step), matrix.obs
-    if kept.step == 0 and own.grid.count != recipe.grid.count:
+    if kept.step == 0 and (own.grid.count != recipe.grid.count or TOTAL not in obs):
         # A training spectrum binned over a wider range is still a training spectrum.
-        digests = [row_digests(Binned(block, recipe.grid.first)) for block in rows.blocks()]
-        obs = obs | {"digest": np.concatenate(digests)}
+        obs = obs | identified_anew(rows, recipe.grid.first)
     return rows, obs, kept.step
 
 

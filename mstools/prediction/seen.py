@@ -5,7 +5,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.bundle import Seen, Validation
 from mstools.core.matrix import group_columns, named_groups, own_columns, same_patients
-from mstools.core.table import Table, Text, numbers, text
+from mstools.core.table import Table, Text, distinct, numbers, text
 from mstools.prediction.strangers import on_slides, slides_of_strangers
 
 SEEN = ["no", "group", "spectrum"]
@@ -47,11 +47,15 @@ def joined(one: Seen, other: Seen) -> Seen:
     )
 
 
-def seen(obs: Table, memory: Seen, unrelated_groups: bool) -> Text:
-    """Say of each row whether the model learned from it, or from its group."""
+def seen(obs: Table, memory: Seen, unrelated_groups: bool, alone: bool = False) -> Text:
+    """Say of each row whether the model learned from it, or from its group.
+
+    If files stand `alone`, a known spectrum says nothing of the other files in its group.
+    """
     digests, known, groups = numbers(obs, "digest"), memory.digests, text(obs, "group")
     same = (known[np.searchsorted(known, digests) % len(known)] == digests) & (digests != 0)
-    related = np.bincount(groups.codes, same, len(groups.names))[groups.codes] > 0
+    kin = distinct(groups.codes, text(obs, "file").codes)[0] if alone else groups.codes
+    related = np.bincount(kin, same)[kin] > 0
     if not unrelated_groups:
         # Groups that are only file names or row numbers say nothing across studies.
         related |= (groups.coded_by(memory.groups) >= 0) & named_groups(obs)

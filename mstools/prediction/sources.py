@@ -30,11 +30,15 @@ def sorted_out(
     paths: Sequence[str], sheet: str | None, label_from: str | None, axis_file: str | None
 ) -> tuple[list[str], list[Input]]:
     """Return the matrices among the paths, and the raw files."""
-    matrices = {name: None for name in paths if _is_matrix(name)}
+    matrices = dict.fromkeys(matrices_among(paths))
     raw = [name for name in paths if name not in matrices]
     if matrices and (sheet or label_from):
         raise UsageError("a matrix carries its own labels", "change them with ms-label")
     return list(matrices), find_inputs(raw, sheet, label_from, axis_file)
+
+
+def matrices_among(paths: Sequence[str]) -> list[str]:
+    return [name for name in paths if _is_matrix(name)]
 
 
 def _is_matrix(name: str) -> bool:

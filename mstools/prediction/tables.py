@@ -3,11 +3,15 @@
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.matrix import TOTAL
 from mstools.core.table import Table, Text, distinct, numbers, text
 from mstools.evaluation.predictions import answer_columns, pooled
+from mstools.prediction.gating import DISTANCE, UNLIKE
 from mstools.prediction.seen import SEEN
 
-STATUSES = ["ok", "rejected", "failed"]
+STATUSES = ["ok", "rejected", "deferred", "failed"]
+_FIRST = ("file", "spectrum", "group", "status", "reason", "prediction")
+_WHEN_KNOWN = ("label", "x", "y", "z", "rt")
 _TAKEN = {
     "file",
     "group",
@@ -26,10 +30,22 @@ def blanked(column: Text, where: Array) -> Text:
     return Text(np.where(where, -1, column.codes), column.names)
 
 
+def rejected(table: Table, rows: Array, reason: str) -> Table:
+    def marked(name: str, cell: str) -> Text:
+        return Text(rows.astype(np.int32) - 1, [cell]).or_else(text(table, name))
+
+    return table | {
+        "status": marked("status", "rejected"),
+        "reason": marked("reason", reason),
+        "prediction": blanked(text(table, "prediction"), rows),
+    }
+
+
 def pool(table: Table, per: str, classes: list[str]) -> Table:
     """Average the probabilities of each file or group, apart for each label.
 
-    Rejected rows count only where there are no others, and a failure keeps its own line.
+    Rejected rows count only where there are no others, or where the gate rejected more rows than
+    passed. A failure keeps its own line.
     """
     status = text(table, "status").coded_by(STATUSES)
     values = np.column_stack([numbers(table, f"p_{name}") for name in classes])
@@ -37,11 +53,17 @@ def pool(table: Table, per: str, classes: list[str]) -> Table:
     pools, first = distinct(text(table, per).codes, text(table, "label").codes, unanswered)
     best = np.full(len(first), len(STATUSES))
     np.minimum.at(best, pools, status)
+    unlike = (numbers(table, UNLIKE) == 1) & (numbers(table, TOTAL) != 0)
+    best[np.bincount(pools, unlike) > np.bincount(pools, status == 0)] = 1
     used = status == best[pools]
     result: Table = {}
-    for name in ("file", "group", "label", "status", "reason", *_carried(table)):
+    for name in ("file", "group", "label", "status", *_carried(table)):
         if name in table:
             result[name] = _agreed(text(table, name)[used], pools[used], len(first))
+    reasons = text(table, "reason")[used][np.unique(pools[used], return_index=True)[1]]
+    result["reason"] = reasons
+    if DISTANCE in table:
+        result[DISTANCE] = pooled(numbers(table, DISTANCE)[used, None], pools[used])[:, 0].round(2)
     result |= answer_columns(classes, pooled(values[used], pools[used]))
     result["prediction"] = blanked(text(result, "prediction"), best > 0)
     seen = np.full(len(first), -1)
@@ -57,17 +79,21 @@ def _agreed(column: Text, pools: Array, count: int) -> Text:
     return Text(codes, column.names)
 
 
-def arranged(table: Table, per: str, classes: list[str]) -> Table:
-    """Pool the answers and put the columns in their documented order."""
-    if per != "spectrum":
-        table = pool(table, per, classes)
-    always = ["file", "spectrum", "group", "status", "reason", "prediction"]
-    always += [f"p_{name}" for name in classes]
-    known = [name for name in ("label", "x", "y", "z", "rt") if name in table]
-    return {
-        name: table[name] if name in table else text(table, name)
-        for name in (*always, *known, "seen", *_carried(table))
-    }
+def shown(table: Table, classes: list[str]) -> Table:
+    """Keep the documented columns, and the user's."""
+    names = [*_FIRST, *(f"p_{name}" for name in classes), "seen", *_carried(table)]
+    lines = {name: table[name] if name in table else text(table, name) for name in names}
+    lines |= {name: table[name] for name in _WHEN_KNOWN if name in table}
+    if DISTANCE in table:
+        lines.setdefault("distance", table[DISTANCE])
+    return in_order(lines)
+
+
+def in_order(lines: Table) -> Table:
+    first = (*_FIRST, *(name for name in lines if name.startswith("p_")), *_WHEN_KNOWN, "seen")
+    last = ["distance"] * isinstance(lines.get("distance"), np.ndarray)
+    names = (*first, *(name for name in lines if name not in last), *last)
+    return {name: lines[name] for name in names if name in lines}
 
 
 def _carried(table: Table) -> list[str]:

@@ -42,8 +42,6 @@ def inputs_in(folder: str, axis_file: str | None = None) -> list[Found]:
     except OSError as error:
         problem = unreadable(error)
         raise MsError(problem.problem, problem.remedy, str(error.filename)) from None
-    if not found:
-        raise MsError("the folder holds no spectra", "see the formats in man ms-bin", folder)
     if search.twins:
         log.warning(
             f"passing over {counted(len(search.twins), 'input')} with a namesake in another "
@@ -74,8 +72,14 @@ class _Search:
             elif not entry.is_dir():
                 yield from [(entry.path, place)] if read else []
             elif place not in self.visited:
-                # A vendor's folder that was copied in part must fail, not vanish.
-                yield from list(self.below(entry.path, place)) or [(entry.path, place)] * bool(read)
+                yield from self._in_subfolder(entry.path, place, bool(read))
+
+    def _in_subfolder(self, folder: str, real: str, vendors: bool) -> list[Found]:
+        """One that cannot be listed, or a vendor's that was copied in part, must fail alone."""
+        try:
+            return list(self.below(folder, real)) or [(folder, real)] * vendors
+        except OSError:
+            return [(folder, real)]
 
     def _measurements(self, entries: list[os.DirEntry[str]]) -> dict[str, bool]:
         """Map names to whether they are read: a run beside its conversion would count twice."""

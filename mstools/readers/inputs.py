@@ -52,17 +52,21 @@ def find_inputs(
     sheet: str | None,
     label_from: str | None = None,
     axis_file: str | None = None,
+    watched: bool = False,
+    among: Sequence[str] | None = None,
 ) -> list[Input]:
+    """In `watched` folders there may be nothing yet. `among` are paths found there before."""
     listed = _listed(sheet, axis_file) if sheet else {}
     found = {} if paths else listed
-    for name in paths:
-        for path, place in _behind(acquisition(name), axis_file):
-            if place not in found:
-                found[place] = listed.get(place) or Input(_tidy(path), path)
+    for name in paths if among is None else ():
+        for path, place in _behind(acquisition(name), axis_file, watched):
+            found.setdefault(place, listed.get(place) or Input(_tidy(path), path))
+    for path in among or ():
+        found[real_path(path)] = listed.get(real_path(path)) or Input(_tidy(path), path)
     if sheet:
         found.pop(real_path(sheet), None)
     inputs = list(found.values())
-    if sheet:
+    if sheet and among is None and (inputs or not watched):
         _check_listed(inputs, sheet)
     if label_from and inputs:
         root = _root(paths or [os.path.dirname(sheet or "") or "."])
@@ -74,8 +78,12 @@ def find_inputs(
     return inputs
 
 
-def _behind(path: str, axis_file: str | None) -> list[Found]:
-    return inputs_in(path, axis_file) if os.path.isdir(path) else [(path, real_path(path))]
+def _behind(path: str, axis_file: str | None, watched: bool = False) -> list[Found]:
+    if not os.path.isdir(path):
+        return [(path, real_path(path))]
+    if not (found := inputs_in(path, axis_file)) and not watched:
+        raise MsError("the folder holds no spectra", "see the formats in man ms-bin", path)
+    return found
 
 
 def _tidy(path: str) -> str:
@@ -122,7 +130,12 @@ def files_behind(
     yield from [sheet] if sheet else []
     for item in inputs:
         yield item.path
-        if axis_file:
-            yield os.path.join(os.path.dirname(item.path), axis_file)
-        if (end := item.path.lower().rfind(".imzml")) > 0:
-            yield from (item.path[:end] + ".ibd", item.path[:end] + ".IBD")
+        yield from companions(item.path, axis_file)
+
+
+def companions(path: str, axis_file: str | None) -> Iterator[str]:
+    """Yield the other files that reading this one may open."""
+    if axis_file:
+        yield os.path.join(os.path.dirname(path), axis_file)
+    if (end := path.lower().rfind(".imzml")) > 0:
+        yield from (path[:end] + ".ibd", path[:end] + ".IBD")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mstools.core.blocks import Sparse
 from mstools.core.bundle import Bundle
-from mstools.core.matrix import Matrix
+from mstools.core.matrix import UNSHOWN, Matrix
 from mstools.core.plan import Plan
 from mstools.core.recipe import Recipe
 from mstools.core.roles import CONTROLS, has_role
@@ -51,6 +51,12 @@ def describe_bundle(bundle: Bundle, batch_size: int | None = None) -> Facts:
         "trained_on": int(validation.trained_on.sum()),
         "features": len(model.columns),
     }
+    if model.classes:
+        facts["calibration"] = bundle.calibration and vars(bundle.calibration)
+        facts["gate"] = bundle.gate and {
+            "groups": bundle.gate.groups,
+            "checks": list(bundle.gate.limits),
+        }
     if bundle.teacher:
         facts["teacher"] = bundle.teacher
     if model.training:
@@ -81,7 +87,7 @@ def _rows(obs: Table) -> Facts:
         "groups": len(text(obs, "group").present()),
         "classes": dict(sorted(Counter(filter(None, text(obs, "label").tolist())).items())),
         **({"controls": controls} if any(controls.values()) else {}),
-        "columns": list(obs),
+        "columns": [name for name in obs if name == "digest" or name not in UNSHOWN],
     } | ({"error_ppm": float(np.nanmax(numbers(obs, "error_ppm")))} if "error_ppm" in obs else {})
 
 

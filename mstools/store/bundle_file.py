@@ -70,7 +70,8 @@ def read_bundle(path: Path) -> Bundle:
 def _gate_from(record: container.Records | None) -> Gate | None:
     if not record:
         return None
-    return Gate(**record | {"landmarks": record["landmarks"] and Landmarks(**record["landmarks"])})
+    landmarks = record.pop("landmarks")
+    return Gate(**record, landmarks=landmarks and Landmarks(**landmarks))
 
 
 def _tuning_from(record: container.Records | None) -> Tuning | None:

@@ -1,0 +1,50 @@
+"""ms-bin --update and --settle, for a folder that an instrument writes to."""
+
+import logging
+import os
+from pathlib import Path
+
+from mstools.binning.defaults import Request
+from mstools.binning.study import Study, bin_study, spool_folder
+from mstools.cli.bin import write
+from mstools.cli.shell import PARTLY_FAILED, Run
+from mstools.core.errors import MsError, about, counted, listing
+from mstools.editing.growing import check_extensible, grown, lacking, marked, marks_of
+from mstools.readers.inputs import Input
+from mstools.readers.stamps import STILL_WRITTEN, stamp_of, unsettled
+from mstools.store.matrix_file import open_matrix
+
+log = logging.getLogger(__name__)
+
+
+def bin_still_files(
+    run: Run, inputs: list[Input], request: Request, keep_going: bool, update: bool, settle: float
+) -> int:
+    axis_file = request.binning.axis_file
+    stamps = [stamp_of(item.path, axis_file) for item in inputs]
+    marks = marks_of(inputs, stamps)
+    waiting = {
+        i.name: None for i, own in zip(inputs, stamps, strict=True) if unsettled(own, settle)
+    }
+    inputs = [item for item in inputs if item.name not in waiting]
+    if waiting and not (inputs or update):
+        raise MsError(*STILL_WRITTEN, listing(waiting, 1))
+    if waiting:
+        # The next update takes them up, whereas a plain run leaves the matrix without them.
+        tell = log.info if update else log.warning
+        tell(f"deferring {counted(len(waiting), 'input')}: {listing(waiting, 3)}")
+    with spool_folder() as folder:
+        if not (update and os.path.exists(run.output)):
+            if not inputs:
+                return 0
+            study = bin_study(inputs, request, folder, run.workers, keep_going)
+            return write(run, Study(marked(study.matrix, marks), study.failures))
+        with about(run.output), open_matrix(Path(run.output)) as old:
+            check_extensible(old, request)
+            job = folder, axis_file, keep_going
+            study = grown(old, lacking(old, inputs, marks), marks, job, run.workers)
+            if study.matrix is not old:
+                return write(run, study)
+    for failure in study.failures:
+        run.say(failure)
+    return PARTLY_FAILED if study.failures else 0
