@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from mstools.cli import tables
 from mstools.cli.shell import Run
 from mstools.core.table import Text
+from mstools.evaluation.audit import CONFOUNDING
+from mstools.evaluation.results import LEFT_OUT
 from mstools.evaluation.scores import CONFUSION, FOLD, FOLD_MEAN, FOLD_SD, OF_FOLDS, Score
 
 # What fits the width of a terminal, for each class and for other subsets.
@@ -22,7 +24,14 @@ def write_scores(run: Run, scores: list[Score], as_json: bool, each_fold: bool) 
         table = {name: Text.of(map(tables.cell, cells)) for name, cells in columns}
         return tables.write_table(run, dict(table))
     pages: dict[tuple[str, str], dict[str, _Cells]] = defaultdict(dict)
+    left_out: dict[str, _Cells] = defaultdict(dict)
     for row in scores:
+        if row.metric.startswith(CONFOUNDING):
+            continue  # a warning says it
+        if row.metric.endswith(LEFT_OUT):
+            name = row.metric.removesuffix(LEFT_OUT)
+            left_out[row.level].setdefault(row.subset, {})[name] = row._replace(metric=name)
+            continue
         cells = pages[row.model, row.set].setdefault(row.level, {})
         cells.setdefault(row.subset, {})[row.metric] = row
     several = len({model for model, _ in pages}) > 1
@@ -34,6 +43,8 @@ def write_scores(run: Run, scores: list[Score], as_json: bool, each_fold: bool) 
             del levels["group"]
         for level, cells in levels.items():
             _draw_subsets(level, cells, each_fold, each_class=not several)
+    for level, cells in left_out.items():
+        _grid(f"left out, by {level}", cells, _OF_SUBSETS)
     return None
 
 
@@ -68,18 +79,19 @@ def _draw_overall(title: str, spectra: _Cells, groups: _Cells) -> None:
         draw(["over folds", "by spectrum (mean ± SD)", "by group (mean ± SD)"], lines)
 
 
-def _draw_subsets(level: str, cells: _Cells, each_fold: bool, each_class: bool) -> None:
+def _grid(corner: str, subsets: _Cells, metrics: Sequence[str], prefix: str = "") -> None:
     from mstools.cli.terminal import draw
 
-    def grid(corner: str, subsets: _Cells, metrics: Sequence[str], prefix: str = "") -> None:
-        names = [name for name in metrics if any(name in own for own in subsets.values())]
-        lines = [
-            [subset, *(_shown(own.get(name), len(names) < 4) for name in names)]
-            for subset, own in subsets.items()
-        ]
-        if names:
-            draw([corner, *(name.removeprefix(prefix) for name in names)], lines)
+    names = [name for name in metrics if any(name in own for own in subsets.values())]
+    lines = [
+        [subset, *(_shown(own.get(name), len(names) < 4) for name in names)]
+        for subset, own in subsets.items()
+    ]
+    if names:
+        draw([corner, *(name.removeprefix(prefix) for name in names)], lines)
 
+
+def _draw_subsets(level: str, cells: _Cells, each_fold: bool, each_class: bool) -> None:
     subsets = {name: own for name, own in cells.items() if name not in ("", FOLD_MEAN, FOLD_SD)}
     tests = {name: own for name, own in subsets.items() if "n" not in own}
     classes = {
@@ -93,10 +105,10 @@ def _draw_subsets(level: str, cells: _Cells, each_fold: bool, each_class: bool) 
         if name not in tests | classes and (each_fold or not name.startswith(f"{FOLD}="))
     }
     if each_class:
-        grid(f"class, by {level}", classes, _OF_CLASSES)
+        _grid(f"class, by {level}", classes, _OF_CLASSES)
         called = [name for name in next(iter(classes.values()), ()) if name.startswith(CONFUSION)]
-        grid(f"true {level} \\ called", classes, called, CONFUSION)
-    grid(f"by {level}", others, _OF_SUBSETS)
+        _grid(f"true {level} \\ called", classes, called, CONFUSION)
+    _grid(f"by {level}", others, _OF_SUBSETS)
     wilcoxon = [f"wilcoxon_{name}" for name in ("n", "p", "greater_p", "less_p", "holm_p")]
-    grid(f"Wilcoxon, by {level}", tests, wilcoxon, "wilcoxon_")
-    grid(f"Friedman, by {level}", tests, ("friedman_chi2", "friedman_p"), "friedman_")
+    _grid(f"Wilcoxon, by {level}", tests, wilcoxon, "wilcoxon_")
+    _grid(f"Friedman, by {level}", tests, ("friedman_chi2", "friedman_p"), "friedman_")

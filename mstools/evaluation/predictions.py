@@ -34,7 +34,9 @@ class Predictions:
     kind: str = PROBABILITIES
     threshold: tuple[int, float] | None = None  # a class, and from which value it is called
     accepted: Array | None = None  # repeats x rows: not rejected by ms-predict
-    unanswered: int = 0  # labelled rows that had no values, in all repeats
+    # Repeats x rows: those with no values of their own, which are given a sure and wrong call.
+    blank: Array | None = None
+    complete: "Predictions | None" = None  # with the rows that never reached the model, as blanks
     fold_models: "Predictions | None" = None  # the same rows, with a repeat for each fold's model
 
     @property
@@ -51,13 +53,14 @@ class Predictions:
         return replace(
             self,
             labels=self.labels[rows],
-            groups=_renumbered(self.groups[rows]),
+            groups=renumbered(self.groups[rows]),
             values=self.values[repeats][:, rows],
             calls=self.calls[repeats][:, rows],
             folds=self.folds[repeats][:, rows],
             obs=take(self.obs, rows),
             accepted=None if self.accepted is None else self.accepted[repeats][:, rows],
-            unanswered=0,
+            blank=None if self.blank is None else self.blank[repeats][:, rows],
+            complete=None,
             fold_models=self.fold_models and self.fold_models.part(rows),
         )
 
@@ -79,7 +82,7 @@ class Predictions:
         return self.classes.index(name)
 
 
-def _renumbered(codes: Array) -> Array:
+def renumbered(codes: Array) -> Array:
     numbers: Array = np.cumsum(np.bincount(codes) > 0)[codes] - 1
     return numbers
 
@@ -92,24 +95,38 @@ def pooled(values: Array, pools: Array) -> Array:
 
 
 def by_group(rows: Predictions) -> Predictions:
-    """Give one answer per group and label, from the mean probabilities."""
-    pools = _renumbered(rows.groups * len(rows.classes) + rows.labels)
+    """Give one answer per group and label, from the mean probabilities of rows that have some."""
+    pools = renumbered(rows.groups * len(rows.classes) + rows.labels)
     sizes = np.bincount(pools)
     if len(sizes) == len(pools):
         return rows
     member = np.empty(len(sizes), np.intp)
     member[pools] = np.arange(len(pools))
+
+    def in_any(marks: Array) -> Array:
+        return np.array([np.bincount(pools, own) > 0 for own in marks])
+
+    used, blank, accepted = rows.scored, None, None
+    if rows.blank is not None:
+        blank = ~in_any(used & ~rows.blank)
+        used = used & (~rows.blank | blank[:, pools])
+    if rows.accepted is not None:
+        accepted = in_any(rows.accepted)
     means, shares = [], []
-    for values, scored in zip(rows.values, rows.scored, strict=True):
+    for values, scored in zip(rows.values, used, strict=True):
         shares.append(pooled(scored[:, None], pools))
         total = pooled(np.where(scored[:, None], values, 0), pools)
         means.append(total / np.where(shares[-1] > 0, shares[-1], 1))
     values = np.array(means)
     calls = np.where(sizes == 1, rows.calls[:, member], _calls(values, rows.threshold))
+    if blank is not None:
+        calls = np.where(blank, rows.calls[:, member], calls)
     folds = np.where(np.array(shares)[..., 0] > 0, rows.folds[:, member].clip(0), NOT_SCORED)
     labels, groups = rows.labels[member], rows.groups[member]
     grouped = Predictions(rows.set, rows.classes, labels, groups, values, calls, folds)
-    return replace(grouped, kind=rows.kind, threshold=rows.threshold)
+    return replace(
+        grouped, kind=rows.kind, threshold=rows.threshold, accepted=accepted, blank=blank
+    )
 
 
 def at_threshold(rows: Predictions, positive: str | None, value: float | None) -> Predictions:
@@ -122,7 +139,12 @@ def at_threshold(rows: Predictions, positive: str | None, value: float | None) -
     threshold = rows.code_of(positive), value
     fold_models = rows.fold_models and at_threshold(rows.fold_models, positive, value)
     calls = _calls(rows.values, threshold)
-    return replace(rows, calls=calls, threshold=threshold, fold_models=fold_models)
+    if rows.blank is not None:
+        calls = np.where(rows.blank, rows.calls, calls)
+    complete = rows.complete and at_threshold(rows.complete, positive, value)
+    return replace(
+        rows, calls=calls, threshold=threshold, fold_models=fold_models, complete=complete
+    )
 
 
 def _calls(values: Array, threshold: tuple[int, float] | None) -> Array:

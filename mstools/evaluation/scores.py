@@ -56,18 +56,35 @@ class Request:
 def score(model: str, rows: Predictions, request: Request) -> Iterator[Score]:
     widening = intervals.dependence(rows)
     levels = _at_both_levels(rows, partial(_overall, request=request, widening=widening))
-    levels["spectrum"] += _answered(rows, request, widening)
+    for level, figures in _answered(rows, request, widening).items():
+        levels[level] += figures
     wanted = FOLD in request.by or subsets.folds_hold_several_classes(rows)
     if wanted and subsets.has_folds(rows):
         for level, each in fold_figures(rows, request).items():
             levels[level] += _over_folds(each, request)
     for name in dict.fromkeys(name for name in request.by if name != FOLD):
         for subset, part in subsets.by_column(rows, name):
-            within = _at_both_levels(part, partial(_figures, request=request, widening=widening))
-            for level, figures in within.items():
-                levels[level] += (own._replace(subset=subset) for own in figures if not own.subset)
+            for level, figures in _within(subset, part, request, widening).items():
+                levels[level] += figures
     for level, figures in levels.items():
         yield from (Score(model, rows.set, level, *figure) for figure in figures)
+
+
+def score_by(model: str, rows: Predictions, name: str, request: Request) -> Iterator[Score]:
+    """Score all rows, under the column's name, and then those of each of its values."""
+    for subset, part in ((name, rows), *subsets.by_column(rows, name)):
+        for level, figures in _within(subset, part, request, intervals.dependence(rows)).items():
+            yield from (Score(model, rows.set, level, *figure) for figure in figures)
+
+
+def _within(
+    subset: str, rows: Predictions, request: Request, widening: float
+) -> dict[str, list[Figure]]:
+    levels = _at_both_levels(rows, partial(_figures, request=request, widening=widening))
+    return {
+        level: [own._replace(subset=subset) for own in figures if not own.subset]
+        for level, figures in levels.items()
+    }
 
 
 def _at_both_levels(
@@ -87,9 +104,11 @@ def _overall(rows: Predictions, request: Request, widening: float) -> Iterator[F
 
 
 def _confusion(rows: Predictions) -> Array:
-    """Return true class x called class, as the mean over the repeats."""
-    count = len(rows.classes)
-    cells = np.bincount((rows.labels * count + rows.calls)[rows.scored], minlength=count**2)
+    """Return true class x called class, as the mean over the repeats. Blanks were not called."""
+    count, called = len(rows.classes), rows.scored
+    if rows.blank is not None:
+        called = called & ~rows.blank
+    cells = np.bincount((rows.labels * count + rows.calls)[called], minlength=count**2)
     return cells.reshape(count, count) / len(rows.calls)
 
 
@@ -130,17 +149,29 @@ def _figures(rows: Predictions, request: Request, widening: float) -> Iterator[F
         yield Figure(subset, "n", int(len(rows.labels) if wanted == ALL else sizes[1][wanted]))
 
 
-def _answered(rows: Predictions, request: Request, widening: float) -> Iterator[Figure]:
-    if rows.accepted is None:
-        return
-    share = rows.accepted.sum() / (rows.scored.sum() + rows.unanswered)
-    yield Figure("", "answered", float(share))
-    if rows.accepted.any():
-        own = replace(rows, folds=np.where(rows.accepted, rows.folds, NOT_SCORED))
-        own = own.part(np.flatnonzero(rows.accepted.any(axis=0)))
+def _answered(rows: Predictions, request: Request, widening: float) -> dict[str, list[Figure]]:
+    """Give the share answered, its score, and the score if every row left out were wrong."""
+    everyone = rows.complete or rows
+    if (accepted := everyone.accepted) is None:
+        return {}
+
+    def share(own: Predictions) -> Iterator[Figure]:
+        assert own.accepted is not None
+        yield Figure("", "answered", float(own.accepted.sum() / own.scored.sum()))
+
+    def accuracy(name: str, own: Predictions) -> Iterator[Figure]:
         for figure in _figures(own, request, widening):
             if figure.metric == "balanced_accuracy":
-                yield figure._replace(metric="balanced_accuracy_answered")
+                yield figure._replace(metric=f"balanced_accuracy_{name}")
+
+    parts = [_at_both_levels(everyone, share)]
+    if accepted.any():
+        own = replace(everyone, folds=np.where(accepted, everyone.folds, NOT_SCORED), blank=None)
+        own = own.part(np.flatnonzero(accepted.any(axis=0)))
+        parts.append(_at_both_levels(own, partial(accuracy, "answered")))
+    if rows.complete:
+        parts.append(_at_both_levels(everyone, partial(accuracy, "worst")))
+    return {level: [figure for part in parts for figure in part[level]] for level in parts[0]}
 
 
 def fold_figures(rows: Predictions, request: Request) -> dict[str, dict[str, dict[str, float]]]:

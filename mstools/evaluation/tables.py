@@ -79,6 +79,8 @@ def _values(table: Table, score: str | None, positive: str | None) -> tuple[list
     if score or not (classes or "prediction" in table):
         return *_scores(table, score, positive), SCORES
     if not classes:
+        # A row with no answer is wrong, for which there must be another class.
+        named += ["other"] * (len(named) == 1 and not calls.filled.all())
         each = np.vstack([np.eye(len(named)), np.full(len(named), np.nan)])
         return named, each[calls.coded_by(named)], CALLS
     values = np.column_stack([_numbers(table, f"p_{name}", PROBABILITIES) for name in classes])
@@ -128,12 +130,30 @@ def _numbers(table: Table, name: str, kind: str) -> Array:
 def _table_set(
     name: str, table: Table, classes: list[str], values: Array, kind: str
 ) -> Predictions:
-    known = ~np.isnan(values.sum(axis=1))
-    if not known.any():
+    """A row that the model refused counts as wrong. One that never reached it is left out."""
+    blank = np.isnan(values.sum(axis=1))
+    if blank.all():
         raise MsError("no labelled row has an answer", "see the 'reason' column")
-    if unanswered := int((~known).sum()):
-        log.warning(f"{counted(unanswered, 'labelled row')} with no answer cannot be scored")
-    table, values = take(table, known), values[known]
+    refused = blank & _has_status(table, "rejected") & (kind != SCORES)
+    if count := int(refused.sum()):
+        log.warning(f"counting {counted(count, 'rejected row')} with no probabilities as wrong")
+    if not (lost := blank & ~refused).any():
+        return _predictions(name, table, classes, values, kind)
+    log.warning(f"{counted(int(lost.sum()), 'labelled row')} with no answer cannot be scored")
+    rows = _predictions(name, take(table, ~lost), classes, values[~lost], kind)
+    # A row that has no answer need not have a fold.
+    table = {key: column for key, column in table.items() if key != "fold"}
+    return replace(rows, complete=_predictions(name, table, classes, values, kind))
+
+
+def _has_status(table: Table, *wanted: str) -> Array:
+    status = text(table, "status")
+    return status.coded_by([name for name in status.names if name.lower() in wanted]) >= 0
+
+
+def _predictions(
+    name: str, table: Table, classes: list[str], values: Array, kind: str
+) -> Predictions:
     repeats, folds, fold_names = _repeats_and_folds(name, table)
     # Rows of several repeats are the same rows again, and must not count as more.
     (numbers,) = row_numbers([table], repeats)
@@ -153,10 +173,13 @@ def _table_set(
         full[repeats, rows] = cells
         return full
 
-    stated = text(table, "prediction").coded_by(classes)
+    stated, blank = text(table, "prediction").coded_by(classes), np.isnan(values.sum(axis=1))
     accepted = stated >= 0 if (stated >= 0).any() else np.ones(len(stated), bool)
     if "status" in table:
-        accepted = text(table, "status").coded_by(["rejected", "deferred", "failed"]) < 0
+        accepted = ~_has_status(table, "rejected", "deferred", "failed")
+    if blank.any():
+        stated = np.where(blank, (labels + 1) % len(classes), stated)
+        values = np.where(blank[:, None], np.eye(len(classes))[stated], values)
     return Predictions(
         name,
         classes,
@@ -168,8 +191,8 @@ def _table_set(
         fold_names,
         obs,
         kind,
-        accepted=spread(accepted, False) if "status" in table or unanswered else None,
-        unanswered=unanswered,
+        accepted=spread(accepted & ~blank, False) if "status" in table or blank.any() else None,
+        blank=spread(blank, False) if blank.any() else None,
     )
 
 

@@ -10,24 +10,20 @@ import numpy as np
 from mstools.core.arrays import Array, offsets_of
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError, counted
-from mstools.core.held import loaded
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.plan import Plan
-from mstools.core.recipe import Step
 from mstools.core.record import record
-from mstools.core.table import Text, distinct, length, numbers, text
+from mstools.core.table import Text, distinct
 from mstools.evaluation.compare import ALPHA
 from mstools.evaluation.held_out import from_bundle, plan_of
 from mstools.evaluation.metrics import observed
 from mstools.evaluation.predictions import Predictions, by_group
 from mstools.evaluation.scores import Score
-from mstools.steps.chain import extended
-from mstools.training.retrain import retrain
+from mstools.training.retrain import for_refits, retrain, unlogged
 
 log = logging.getLogger(__name__)
 _METRICS = {"balanced_accuracy": "", "auc": "auc_"}
-_REMEDY = "give --data the matrix that ms-train was given"
 
 
 @record
@@ -127,16 +123,7 @@ def permutation_test(
     seed: int,
     workers: Workers,
 ) -> Iterator[Score]:
-    """`decide` may change the calls, as a threshold does."""
-    if bundle.validation.earlier:
-        raise MsError(
-            "the bundle started from --init, and that pretraining cannot be repeated",
-            "pretrain inside ms-train, with --param pretrain=triplet",
-        )
-    if bundle.model.training:
-        # A network has threads or a GPU of its own, and neither survives a fork.
-        workers = replace(workers, jobs=1)
-    matrix = _as_trained(bundle, matrix, workers)
+    """`matrix` is from `as_trained`. `decide` may change the calls, as a threshold does."""
     test = _Test(bundle, matrix, Shuffler.of(plan_of(bundle), matrix.labels), decide, seed)
     ways = test.shuffler.arrangements()
     smallest = max(1 / (count + 1), 1 / ways)
@@ -148,7 +135,7 @@ def permutation_test(
             f"with {cause}, the permutation test cannot reach significance; "
             f"its smallest possible p is {smallest:.3g}"
         )
-    results = list(workers.map(_permuted, test, range(count), "permuting"))
+    results = list(for_refits(bundle, workers).map(_permuted, test, range(count), "permuting"))
     for key, value in test.figures(bundle).items():
         chance = np.array([result[key] for result in results if key in result])
         p = (1 + (chance >= value - 1e-12).sum()) / (1 + len(chance))
@@ -163,42 +150,8 @@ def permutation_test(
 def _permuted(test: _Test, number: int) -> dict[tuple[str, str, str], float]:
     plan, labels = test.shuffler.shuffled(np.random.default_rng([test.seed, number]))
     matrix = replace(test.matrix, obs=test.matrix.obs | {"label": labels}, plan=plan)
-    # Whatever a fit has to say was said of the real labels.
-    logging.disable(logging.WARNING)
     try:
-        return test.figures(retrain(test.bundle, matrix, Workers()))
+        with unlogged():
+            return test.figures(retrain(test.bundle, matrix, Workers()))
     except MsError as error:
         raise MsError(f"with shuffled labels, {error.problem}", error.remedy) from None
-    finally:
-        logging.disable(logging.NOTSET)
-
-
-def _as_trained(bundle: Bundle, matrix: Matrix, workers: Workers) -> Matrix:
-    """Add the plan and any steps that the matrix lacks, and check that it gives the bundle."""
-    obs = bundle.validation.obs
-    steps = [step for step in bundle.recipe.steps if step.name != "merge"]  # tuning adds that one
-
-    def refusal(cause: str) -> MsError:
-        return MsError(f"it is not the bundle's matrix: {cause}", _REMEDY)
-
-    if length(matrix.obs) != length(obs):
-        raise refusal(f"it has {counted(length(matrix.obs), 'row')}, not {length(obs):,}")
-    if not np.array_equal(numbers(matrix.obs, "digest"), numbers(obs, "digest"), equal_nan=True):
-        raise refusal("its spectra are others, or were binned differently")
-    if text(matrix.obs, "label").tolist() != text(obs, "label").tolist():
-        raise refusal("its labels differ")
-    missing = [Step(step.name, step.params) for step in steps[len(matrix.recipe.steps) :]]
-    matrix = replace(matrix, obs=matrix.obs | obs, plan=plan_of(bundle))
-    matrix = extended(matrix, missing) if missing else matrix
-    kept = matrix.restart()
-    matrix = replace(matrix, kept=replace(kept, rows=loaded(kept.rows)))
-    again, known = retrain(bundle, matrix, workers).validation, bundle.validation
-    for found, wanted in ((again.cv, known.cv), (again.test, known.test)):
-        if not np.allclose(found, wanted, rtol=0, atol=1e-4, equal_nan=True):
-            if bundle.model.training:
-                raise MsError(
-                    "training on it gives other predictions than the bundle's",
-                    f"{_REMEDY}, on the machine that ran it; or train it again here",
-                )
-            raise refusal("training on it gives other predictions, so its steps differ")
-    return matrix

@@ -1,24 +1,97 @@
 """Repeats whatever made a bundle."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
 from mstools.core.bundle import Bundle
+from mstools.core.errors import MsError, counted
+from mstools.core.held import loaded
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
+from mstools.core.recipe import Step
+from mstools.core.table import length, numbers, text
+from mstools.evaluation.held_out import plan_of
+from mstools.models.calibration import calibrated
+from mstools.steps.chain import extended
 from mstools.training.fits import Runtime
 from mstools.training.train import train
 from mstools.training.tuning.tuner import set_up, tune
+
+_REMEDY = "give --data the matrix that ms-train was given"
 
 
 def retrain(bundle: Bundle, matrix: Matrix, workers: Workers) -> Bundle:
     """Train on `matrix`, over its own steps and plan, as `bundle` was trained on its matrix.
 
-    A search is run again, and overrides the settings that it chose for `bundle`.
+    A search is run again, and overrides the settings that it chose for `bundle`. Only scores are
+    wanted, so nothing is calibrated.
     """
-    model, runtime = bundle.model, Runtime()
-    params = model.params
+    model, runtime = bundle.model, Runtime(bare=True)
+    params, workers = model.params, for_refits(bundle, workers)
     if model.training:
-        runtime = Runtime(model.training["device"])
+        runtime = replace(runtime, device=model.training["device"])
         params = params | {"threads": model.training["threads"]}
     asked = matrix, model.name, params, model.seed, workers
     if bundle.tuning is None:
         return train(*asked, runtime)
     return tune(matrix, *set_up(*asked, bundle.tuning.search, runtime), workers)
+
+
+def for_refits(bundle: Bundle, workers: Workers) -> Workers:
+    """A network has threads or a GPU of its own, and neither survives a fork."""
+    return replace(workers, jobs=1) if bundle.model.training else workers
+
+
+@contextmanager
+def unlogged() -> Iterator[None]:
+    """Whatever a fit has to say was said when the bundle was trained."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def as_trained(bundle: Bundle, matrix: Matrix, workers: Workers) -> tuple[Bundle, Matrix]:
+    """Add the plan and any steps that the matrix lacks, and check that it gives the bundle.
+
+    The bundle comes back as `retrain` makes it, so that it compares fairly with other refits.
+    """
+    if bundle.validation.earlier:
+        raise MsError(
+            "the bundle started from --init, and that pretraining cannot be repeated",
+            "pretrain inside ms-train, with --param pretrain=triplet",
+        )
+    obs = bundle.validation.obs
+    steps = [step for step in bundle.recipe.steps if step.name != "merge"]  # tuning adds that one
+
+    def refusal(cause: str) -> MsError:
+        return MsError(f"it is not the bundle's matrix: {cause}", _REMEDY)
+
+    if length(matrix.obs) != length(obs):
+        raise refusal(f"it has {counted(length(matrix.obs), 'row')}, not {length(obs):,}")
+    if not np.array_equal(numbers(matrix.obs, "digest"), numbers(obs, "digest"), equal_nan=True):
+        raise refusal("its spectra are others, or were binned differently")
+    if text(matrix.obs, "label").tolist() != text(obs, "label").tolist():
+        raise refusal("its labels differ")
+    missing = [Step(step.name, step.params) for step in steps[len(matrix.recipe.steps) :]]
+    matrix = replace(matrix, obs=matrix.obs | obs, plan=plan_of(bundle))
+    matrix = extended(matrix, missing) if missing else matrix
+    kept = matrix.restart()
+    matrix = replace(matrix, kept=replace(kept, rows=loaded(kept.rows)))
+    refitted = retrain(bundle, matrix, workers)
+    again, known = refitted.validation, bundle.validation
+    test = calibrated(again.test, bundle.calibration)
+    for found, wanted in ((again.cv, known.cv), (test, known.test)):
+        if not np.allclose(found, wanted, rtol=0, atol=1e-4, equal_nan=True):
+            if bundle.model.training:
+                raise MsError(
+                    "training on it gives other predictions than the bundle's",
+                    f"{_REMEDY}, on the machine that ran it; or train it again here",
+                )
+            raise refusal("training on it gives other predictions, so its steps differ")
+    return replace(bundle, validation=again), matrix

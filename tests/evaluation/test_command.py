@@ -144,6 +144,35 @@ def test_rejected_rows_are_scored_and_failed_ones_counted_as_unanswered(sh):
     scores = scored(sh, f"label,status,prediction,p_a,p_b {rows}")
     assert (value(scores, "balanced_accuracy"), value(scores, "answered")) == (0.75, 0.5)
     assert value(scores, "balanced_accuracy_answered") == 1
+    assert value(scores, "balanced_accuracy_worst") == pytest.approx(2 / 3, abs=1e-6)
+
+
+def figures(tmp_path, lines):
+    (tmp_path / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
+    (rows,) = from_table(read_table(tmp_path / "p.csv"), None, None)
+    return {row[2:5]: row.value for row in score("m", rows, Request("b"))}
+
+
+def test_refusing_to_answer_improves_no_score(tmp_path):
+    known = "label,group,status,prediction,p_a,p_b a,p,ok,a,.9,.1 a,p,ok,a,.8,.2 b,q,ok,b,.2,.8"
+    wrong = figures(tmp_path, f"{known} a,r,ok,b,0,1 b,s,ok,a,1,0")
+    for rows in ("a,r,rejected,,0,1 b,s,rejected,,1,0", "a,r,Rejected,,, b,s,rejected,,,"):
+        found = figures(tmp_path, f"{known} {rows}")
+        for key, value in wrong.items():
+            if "answered" not in key[2] and "confusion" not in key[2]:
+                assert found[key] == value
+        assert [found[level, "", "answered"] for level in ("spectrum", "group")] == [0.6, 0.5]
+        assert found["group", "", "balanced_accuracy_answered"] == 1
+    assert found["spectrum", "a", "confusion_b"] == 0
+
+
+@pytest.mark.parametrize("status", ["failed", "deferred"])
+def test_a_group_is_judged_by_the_rows_that_have_answers_and_one_with_none_shows(tmp_path, status):
+    rows = f"a,p,ok,a,.6,.4 a,p,rejected,,, a,p,{status},,, b,q,ok,b,.2,.8 b,r,{status},,,"
+    found = figures(tmp_path, f"label,group,status,prediction,p_a,p_b {rows}")
+    names = "balanced_accuracy", "answered", "balanced_accuracy_worst"
+    assert [found["spectrum", "", name] for name in names] == pytest.approx([0.75, 0.4, 5 / 12])
+    assert [found["group", "", name] for name in names] == pytest.approx([1, 2 / 3, 0.75])
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,12 @@ import pytest
 from mstools.core.errors import MsError
 from mstools.core.parallel import Workers
 from mstools.training.permutation import Shuffler, permutation_test
+from mstools.training.retrain import as_trained
 from tests.studies import overall, planned, selected, study, trained
 
 
 def p_values(bundle, matrix, count=19, jobs=1):
+    bundle, matrix = as_trained(bundle, matrix, Workers())
     rows = permutation_test("m", bundle, matrix, count, lambda rows: rows, 0, Workers(jobs))
     return {(row.level, row.metric): row.value for row in rows}
 
