@@ -55,7 +55,7 @@ def of_matrix(matrix: Matrix, ions: Sequence[float], tolerance: float | None, vi
     """All slides share each ion's scale."""
     slides = slides_of(matrix.obs, view.slide)
     check_count(len(slides) * (len(ions) + bool(view.image)))
-    chosen = [_columns(matrix.positions, at, tolerance) for at in ions]
+    chosen = [columns_near(matrix.positions, at, tolerance) for at in ions]
     sums = np.zeros((len(ions), matrix.rows.count))
     for span, block in matrix.rows.located():
         for own, columns in zip(sums, chosen, strict=True):
@@ -87,7 +87,7 @@ def of_matrix(matrix: Matrix, ions: Sequence[float], tolerance: float | None, vi
     return Sheet(rows, scale=("intensity", lows[0], lows[0] + ranges[0]))
 
 
-def _columns(positions: Array, at: float, tolerance: float | None) -> Array:
+def columns_near(positions: Array, at: float, tolerance: float | None) -> Array:
     """Return the columns within the tolerance or, without one, the nearest."""
     distances = np.nan_to_num(abs(positions - at), nan=np.inf)
     nearest = int(distances.argmin())

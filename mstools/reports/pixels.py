@@ -72,13 +72,13 @@ def _of_text(path: Path, column: str | None, of_class: str | None) -> Table:
     for name, own in cells.items():
         known = name.lower() if name.lower() in (*_NUMERIC, *_TEXT) else name
         if own is not None and (known in _NUMERIC or name == f"p_{of_class}"):
-            table[known] = _numbers(name, own, lines or range(2, len(own) + 2))
+            table[known] = parsed_numbers(name, own, lines or range(2, len(own) + 2))
         elif own is not None:
             table[known] = Text.of([*map(unescaped, own.names), ""])[own.codes]
     return table
 
 
-def _numbers(name: str, column: Text, lines: Sequence[int]) -> Array:
+def parsed_numbers(name: str, column: Text, lines: Sequence[int]) -> Array:
     try:
         values = [*map(float, column.names)]
     except ValueError:

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
@@ -81,6 +83,18 @@ def panels(
     return page, [page.add_subplot(down, across, number + 1) for number in range(count)]
 
 
+def stacked(count: int, x: str, y: str, gap: float = 0.22) -> tuple[Figure, list[Axes]]:
+    """Return wide panels above one another, with one name for each axis."""
+    page, each = panels(count, (5.2, float(np.clip(5 / count, 0.65, 2.4))), 1, (0, gap))
+    for axes in each:
+        axes.tick_params(labelbottom=axes is each[-1])
+        axes.ticklabel_format(axis="y", scilimits=(-3, 4))
+        axes.locator_params("y", nbins=5 if count <= 2 else 3)
+    each[-1].set_xlabel(x)
+    page.supylabel(y, x=-0.125, size=9)
+    return page, each
+
+
 def shown(text: str) -> str:
     """Spell out control characters, and break a very long name into lines."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
@@ -131,12 +145,18 @@ def colour_bar(axes: Axes, colours: ScalarMappable, label: str, left: float = 0.
     return bar
 
 
+def plain_logs(axis: Axis) -> None:
+    """matplotlib would write powers as formulas, which are switched off."""
+    axis.set_major_formatter(lambda value, _: f"{value:g}".replace("e+0", "e").replace("e+", "e"))
+    axis.set_minor_formatter("")
+
+
 def name_ticks(axes: Axes, side: str, names: Sequence[str]) -> None:
     """Name the places 0, 1, 2 along a side. Those below slant, unless all fit."""
     names = [*map(shown, names)]
     if side == "y":
         axes.set_yticks(range(len(names)), names)
-    elif max(map(len, names)) * 0.075 * len(names) < axes.bbox.width / axes.figure.dpi:
+    elif max(map(len, names)) * 0.068 * len(names) < axes.bbox.width / axes.figure.dpi:
         axes.set_xticks(range(len(names)), names)
     else:
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")

@@ -11,6 +11,8 @@ from mstools.reports.charts.grids import MOST_CELLS, shaded, write_cells
 from mstools.reports.charts.wording import Models, held_out
 from mstools.reports.colours import in_order
 
+_LONGEST_BELOW = 24
+
 
 def confusion(models: Models, level: str = "spectrum") -> Figure:
     """Cells are shaded by their share of the true class, so that a rare class shows as well."""
@@ -29,6 +31,11 @@ def confusion(models: Models, level: str = "spectrum") -> Figure:
     side = max(2.0, len(classes) * max(cell, 0.3))
     titles = [shown(name) for name, _ in models] if len(models) > 1 else [""]
     gap = max(0.07 * min(max(map(len, titles)), 60) - side, 0) + 0.3
+    # Long names stand only at the side, with numbers that serve below.
+    beside = below = classes
+    if max(map(len, classes)) > _LONGEST_BELOW:
+        below = [f"[{number}]" for number in range(1, len(classes) + 1)]
+        beside = [*map(" ".join, zip(classes, below, strict=True))]
     across = min(len(models), max(int(10 / (side + gap)), 1))
     page, each = panels(len(models), (side, side), across, (gap, 0.55))
     for number, (axes, title, counts) in enumerate(zip(each, titles, tables, strict=True)):
@@ -37,10 +44,10 @@ def confusion(models: Models, level: str = "spectrum") -> Figure:
         write_cells(axes, cells, [[*map(_count, row)] for row in counts.tolist()])
         axes.set(title=title, xticks=[], yticks=[])
         if number % across == 0:
-            name_ticks(axes, "y", classes)
+            name_ticks(axes, "y", beside)
             axes.set_ylabel("True class")
         if number + across >= len(models):
-            name_ticks(axes, "x", classes)
+            name_ticks(axes, "x", below)
             axes.set_xlabel("Predicted class")
     colour_bar(each[across - 1], cells, "Share of the true class")
     caption(page, held_out(models, level))

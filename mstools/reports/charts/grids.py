@@ -20,10 +20,14 @@ def shaded(axes: Axes, values: Array, **colours: Any) -> QuadMesh:
     return axes.pcolormesh(across, down, values, rasterized=values.size > 2000, **colours)
 
 
+def ink_on(colour: Array) -> str:
+    return "black" if colour[:3] @ (0.3, 0.59, 0.11) > 0.5 else "white"
+
+
 def write_cells(axes: Axes, cells: QuadMesh, words: list[list[str]]) -> None:
     values: Any = cells.get_array()
-    light = cells.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) > 0.5
-    for row, column in np.ndindex(light.shape):
+    colours = cells.to_rgba(values)
+    for row, column in np.ndindex(values.shape):
         if word := words[row][column]:
-            colour = "black" if light[row, column] else "white"
+            colour = ink_on(colours[row, column])
             axes.text(column, row, word, color=colour, ha="center", va="center", in_layout=False)

@@ -23,6 +23,16 @@ from mstools.reports.charts.canvas import (
 from mstools.reports.charts.wording import axis_name, position_name
 
 _FALSE_DISCOVERIES = 0.05
+# By method: those of ms-select, and those of ms-explain that give no contributions.
+_MEASURES = {
+    "ttest": "Share of the variance that lies between classes",
+    "relieff": "ReliefF weight",
+    "fusion": "ReliefF weight",
+    "abundance": "Mean intensity (a.u.)",
+    "variance": "Variance (a.u.)",
+    "prevalence": "Share of the spectra",
+    "permutation": "Importance (rise of the Brier score)",
+}
 
 
 def marker_names(table: Table) -> list[str]:
@@ -54,7 +64,8 @@ def importances(table: Table, top: int = 20, axis: str | None = "mz") -> Figure:
         if side := {"up": "for", "down": "against"}.get(direction):
             keys[f"{side} {shown(name)}"] = paint
     name_ticks(axes, "y", marker_names(table))
-    axes.set(ylim=(len(values) - 0.4, -0.6), xlabel="Importance", ylabel=markers_name(table, axis))
+    method = "".join(text(table, "method").present())
+    axes.set(ylim=(len(values) - 0.4, -0.6), xlabel=_MEASURES.get(method, "Importance"), ylabel=markers_name(table, axis))
     if text(table, "stable").filled.any():
         stable = np.flatnonzero(text(table, "stable").coded_by(["yes"]) == 0)
         ends = values[stable].clip(0) + 0.025 * np.nanmax(values)
