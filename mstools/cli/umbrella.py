@@ -16,6 +16,7 @@ COMMANDS = (
     "tune",
     "predict",
     "eval",
+    "explain",
     "plot",
     "info",
     "label",

@@ -38,7 +38,8 @@ def fit(problem: Problem) -> State:
             np.array(tree[key]) for key in ("left_children", "right_children", "split_indices")
         )
         left, right, feature = links
-        trees.append(Tree(left, right, feature, np.nextafter(conditions, -np.inf), conditions))
+        threshold, cover = np.nextafter(conditions, -np.inf), np.array(tree["sum_hessian"])
+        trees.append(Tree(left, right, feature, threshold, conditions, cover))
     state = export(trees) | {"bias": np.zeros(classes if classes > 2 else 1)}
     # How the starting score is stored differs between XGBoost versions, so it is measured.
     row = problem.x[:1]

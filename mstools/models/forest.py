@@ -29,7 +29,8 @@ def fit(problem: Problem) -> State:
     for tree in (estimator.tree_ for estimator in forest.estimators_):
         threshold = np.ldexp(tree.threshold, -exponents[np.maximum(tree.feature, 0)])
         shares = tree.value[:, 0] / tree.value[:, 0].sum(axis=1, keepdims=True)
-        trees.append(Tree(tree.children_left, tree.children_right, tree.feature, threshold, shares))
+        links = tree.children_left, tree.children_right, tree.feature
+        trees.append(Tree(*links, threshold, shares, tree.weighted_n_node_samples))
     return export(trees)
 
 

@@ -19,11 +19,12 @@ class Tree(NamedTuple):
     feature: Array
     threshold: Array
     value: Array
+    cover: Array  # the weight of the training rows that reach each node
 
 
 def export(trees: Sequence[Tree]) -> State:
     roots = offsets_of(np.array([len(tree.left) for tree in trees]))
-    left, right, feature, threshold, value = map(np.concatenate, zip(*trees, strict=True))
+    left, right, feature, threshold, value, cover = map(np.concatenate, zip(*trees, strict=True))
     shift = np.repeat(roots[:-1], np.diff(roots))[:, None]
     children = np.where(left[:, None] < 0, -1, np.column_stack([left, right]) + shift)
     return {
@@ -32,23 +33,35 @@ def export(trees: Sequence[Tree]) -> State:
         "feature": np.where(left < 0, 0, feature).astype(np.int32),
         "threshold": threshold,
         "value": value,
+        "cover": cover.astype(np.float32),
     }
+
+
+def few_at_a_time(state: State, x: Array) -> Iterator[Array]:
+    step = max(_PATHS_AT_ONCE // len(state["roots"]), 1)
+    return (x[start : start + step] for start in range(0, len(x), step))
+
+
+def descents(state: State, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield, level by level, the paths that go on, the nodes that they leave and those they reach.
+
+    Paths are numbered tree by tree within each row.
+    """
+    roots, children, cells = state["roots"], state["children"].ravel(), rows.ravel()
+    paths = np.flatnonzero(np.tile(children[2 * roots] >= 0, len(rows)))
+    nodes, row_starts = roots[paths % len(roots)], paths // len(roots) * rows.shape[1]
+    while len(paths):
+        values = cells.take(row_starts + state["feature"].take(nodes))
+        reached = children.take(2 * nodes + (values > state["threshold"].take(nodes)))
+        yield paths, nodes, reached
+        going = np.flatnonzero(children.take(2 * reached) >= 0)
+        paths, nodes, row_starts = paths.take(going), reached.take(going), row_starts.take(going)
 
 
 def leaf_values(state: State, x: Array) -> Iterator[Array]:
     """Yield, for a few rows at a time, the value that each row reaches in each tree."""
-    roots, children = state["roots"], state["children"].ravel()
-    step = max(_PATHS_AT_ONCE // len(roots), 1)
-    for start in range(0, len(x), step):
-        rows = x[start : start + step]
-        cells, leaves = rows.ravel(), np.tile(roots, len(rows))
-        paths = np.flatnonzero(children[2 * leaves] >= 0)
-        nodes, row_starts = leaves[paths], paths // len(roots) * x.shape[1]
-        while len(paths):
-            right = cells.take(row_starts + state["feature"].take(nodes)) > state["threshold"].take(
-                nodes
-            )
-            leaves[paths] = nodes = children.take(2 * nodes + right)
-            going = np.flatnonzero(children.take(2 * nodes) >= 0)
-            paths, nodes, row_starts = paths.take(going), nodes.take(going), row_starts.take(going)
-        yield state["value"][leaves.reshape(len(rows), len(roots))]
+    for rows in few_at_a_time(state, x):
+        leaves = np.tile(state["roots"], len(rows))
+        for paths, _, reached in descents(state, rows):
+            leaves[paths] = reached
+        yield state["value"][leaves.reshape(len(rows), -1)]

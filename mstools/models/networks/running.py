@@ -46,7 +46,7 @@ def outputs(fitted: Fitted, rows: Rows, compute: Compute, embed: bool = False) -
     device, gain = device_of(compute), float(fitted.state["gain"][0])
     precision = compute.precision or fitted.params["precision"]
     with memory_errors():
-        network = _restored(fitted, device)
+        network = restored(fitted, device)
         # One context for all batches, so that the weights are converted once.
         with torch.no_grad(), mixed_precision(device, precision):
             for x in _batches(rows):
@@ -55,7 +55,7 @@ def outputs(fitted: Fitted, rows: Rows, compute: Compute, embed: bool = False) -
 
 
 @lru_cache(maxsize=1)
-def _restored(fitted: Fitted, device: torch.device) -> Classifier:
+def restored(fitted: Fitted, device: torch.device) -> Classifier:
     with torch.device("meta"):
         network = built(fitted.name, layout_of(fitted))
     weights = {key: torch.from_numpy(fitted.state[key]) for key in network.state_dict()}

@@ -1,0 +1,113 @@
+"""Which neighbouring columns are one peak. Neither the model nor class differences decide."""
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.blocks import Dense
+from mstools.core.frame import Frame
+from mstools.core.record import record
+from mstools.core.rows import Rows
+from mstools.explain.interface import ratios
+from mstools.steps.detection import usual_half_window
+from mstools.steps.merging import merge
+from mstools.steps.windows import running
+
+# In bins as fine as this, neighbours are one ion even where it falls now in one, now in the other.
+_FINE = 0.25
+_FEWEST_ROWS, _PAIRS = 6, 1000
+
+
+@record
+class Peaks:
+    """Runs of columns that cover them all."""
+
+    starts: Array  # marks each run's first column
+
+    @property
+    def of_column(self) -> Array:
+        return np.asarray(self.starts.cumsum() - 1)
+
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """Return each peak's first and last column."""
+        first = np.flatnonzero(self.starts)
+        return first, np.append(first[1:], len(self.starts)) - 1
+
+    def areas(self, rows: Rows) -> Rows:
+        if self.starts.all():
+            return rows
+        state = {"into": self.of_column, "positions": self.bounds[0]}
+        return rows.map(lambda block: merge(block, state), len(state["positions"]))
+
+    def summed(self, columns: Array, values: Array) -> tuple[Array, Array]:
+        """Return the peaks that some ascending columns lie in, and the sums along the last axis."""
+        peaks, starts = np.unique(self.of_column[columns], return_index=True)
+        return peaks, values if len(peaks) == len(columns) else np.add.reduceat(values, starts, -1)
+
+
+def peaks_of(frame: Frame, real: bool = True) -> Peaks:
+    """Join columns from valley to valley of the mean spectrum, if they are points of a curve.
+
+    The columns of a table are not, however evenly they are spaced. Rows that are not `real` say
+    nothing of how columns vary together.
+    """
+    gaps, starts = np.diff(frame.positions), np.ones(frame.rows.width, bool)
+    if frame.gaps or len(gaps) < 8 or not np.isfinite(gaps).all():
+        return Peaks(starts)
+    even = (gaps > 0) & (gaps < 1.5 * running(np.minimum, abs(gaps)[None], 1)[0])
+    if even.mean() < 0.9:
+        return Peaks(starts)
+    x = frame.rows.array()
+    mean, fine = x.mean(axis=0, dtype=np.float64), np.median(gaps) <= _FINE
+    joinable = even & (mean[1:] != 0) & (mean[:-1] != 0)
+    pairs, alone = np.flatnonzero(joinable), not real or len(x) < _FEWEST_ROWS
+    if _is_smooth(mean, pairs) and (fine or alone or _vary_together(x, frame.labels.codes, pairs)):
+        starts[1:] = ~joinable | _valleys(mean)
+    elif fine:
+        padded = np.pad(mean, 1)
+        split = np.minimum(mean[1:], mean[:-1]) > 10 * np.maximum(padded[:-3], padded[3:]).clip(0)
+        starts[1:] = ~(joinable & split)
+    return Peaks(starts)
+
+
+def _correlations(one: Array, other: Array) -> Array:
+    one, other = one - one.mean(axis=0), other - other.mean(axis=0)
+    return ratios((one * other).sum(axis=0), np.sqrt((one**2).sum(axis=0) * (other**2).sum(axis=0)))
+
+
+def _is_smooth(mean: Array, pairs: Array) -> bool:
+    """Say whether neighbours are alike in rank, by more than chance allows."""
+    if len(pairs) < 8:
+        return False
+    ranks = np.sort(mean[pairs]).searchsorted([mean[pairs], mean[pairs + 1]]).astype(float)
+    return bool(_correlations(*ranks) > max(0.4, 4 / np.sqrt(len(pairs) + 16)))
+
+
+def _vary_together(x: Array, labels: Array, pairs: Array) -> bool:
+    """Say whether, within classes, most neighbours are far more alike than distant columns."""
+    pairs = pairs[:: -(-len(pairs) // _PAIRS)]
+    values = x[:, [pairs, pairs + 1, np.roll(pairs, len(pairs) // 3)]].astype(float)
+    for code in set(labels.tolist()):
+        values[labels == code] -= values[labels == code].mean(axis=0)
+    near, far = (np.median(_correlations(values[:, 0], values[:, n])) for n in (1, 2))
+    return bool(1 - near < 0.6 * (1 - max(far, 0)))
+
+
+def blurred(values: Array, half: int) -> Array:
+    sums = np.pad(values, (half + 1, half), "edge").cumsum()
+    return np.asarray((sums[2 * half + 1 :] - sums[: -2 * half - 1]) / (2 * half + 1))
+
+
+def _valleys(mean: Array) -> Array:
+    """Mark the gaps between columns at which one peak ends and the next begins."""
+    half = usual_half_window(Rows(1, len(mean), lambda: [Dense(mean[None])]))
+    # Less its surroundings, a shoulder or a peak on a slope has a top of its own.
+    relief = blurred(mean, half // 2) - blurred(mean, 4 * half)
+    tops = np.flatnonzero(relief == running(np.maximum, relief[None], half)[0])
+    between = tops.searchsorted(np.arange(len(mean)), "right")
+    order = np.lexsort((relief, between))
+    lowest = order[np.flatnonzero(np.diff(between[order])) + 1][:-1].clip(1, len(mean) - 2)
+    cuts = np.zeros(len(mean) - 1, bool)
+    # The lowest column goes with the higher of its neighbours.
+    cuts[lowest - (mean[lowest + 1] > mean[lowest - 1])] = True
+    return cuts

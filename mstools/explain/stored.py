@@ -1,0 +1,88 @@
+"""Reads what folds.py kept, and judges how steady a marker is."""
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.bundle import Bundle
+from mstools.core.recipe import names_in
+from mstools.core.record import record
+from mstools.core.table import Table, Text
+from mstools.explain.contrasts import EFFECT_SIZE, LOG_FAMILYWISE, untested
+from mstools.explain.peaks import Peaks
+from mstools.explain.routes import level_in, sources
+from mstools.explain.study import Ranking
+
+# A fold agrees on a marker if it ranks it this high, or within twice the marker's own rank.
+AMONG_THE_FIRST = 20
+# Stability falls to zero as the chance of so large a difference in any peak rises to this.
+BY_CHANCE = 0.05
+STABLE = 0.8
+
+
+@record
+class Stored:
+    method: str
+    level: int  # the steps after which its peaks are defined
+    peaks: Peaks
+    ranking: Ranking
+    folds: list[Array]  # outputs, peaks and effects
+
+    def figures(self) -> Array:
+        """Return them for all peaks; NaN for those that were not kept."""
+        figures = untested(len(self.ranking.effects), int(self.peaks.starts.sum()))
+        figures[..., self.ranking.peaks] = self.ranking.figures
+        return figures
+
+    def steadiness(self, ranking: Ranking, outputs: Array, lost: float) -> Table:
+        """Folds share most of their rows, and so agree on noise too: under leave-one-out, always.
+
+        Their agreement therefore counts only as far as the groups differ by more than the luckiest
+        of all the peaks would, and in the same direction. `lost` multiplies their number.
+        """
+        count, signs = len(outputs), np.sign(ranking.effects[outputs, np.arange(len(outputs))])
+        limits, votes = np.maximum(2 * np.arange(1, count + 1), AMONG_THE_FIRST), np.zeros(count)
+        for fold_outputs, peaks, sizes in self.folds:
+            own, places = np.unique(peaks, return_inverse=True)
+            effects = np.zeros((len(ranking.effects), len(own)))
+            np.add.at(effects, (fold_outputs, places), sizes)
+            ranks = np.argsort(np.argsort(-abs(effects).max(axis=0), kind="stable"))
+            at = own.searchsorted(ranking.peaks) % len(own)
+            alike = (own[at] == ranking.peaks) & (signs * effects[outputs, at] > 0)
+            votes += alike & (ranks[at] < limits)
+        share = votes / len(self.folds) if self.folds else np.full(count, np.nan)
+        if np.isnan(self.ranking.figures).all():
+            figures = ranking.figures[:, outputs, np.arange(count)]
+        else:
+            figures = self.figures()[:, outputs, ranking.peaks]
+        luck = lost * np.exp(figures[LOG_FAMILYWISE]) / BY_CHANCE
+        trust = np.where(signs * figures[EFFECT_SIZE] > 0, (1 - luck).clip(0), 0)
+        return steadiness_columns(share, share * (np.nan if np.isnan(luck).all() else trust))
+
+
+def steadiness_columns(share: Array, stability: Array) -> Table:
+    # Four folds of five are enough, unless the discount shows in the second decimal.
+    codes = np.where(np.isnan(stability), -1, (stability := stability.round(2)) >= STABLE)
+    stable = Text(codes.astype(np.int32), ["no", "yes"])
+    return {"in_folds": share, "stability": stability, "stable": stable}
+
+
+def stored_in(bundle: Bundle) -> Stored | None:
+    """Components whose inputs --shrink dropped are no peaks, so those count as nothing stored."""
+    if not (bundle.importances and "figures" in (final := bundle.importances[0])):
+        return None
+    recipe, about = bundle.recipe, names_in(final["about"])
+    start = len(recipe.steps) - len(about["steps"])
+    level = start + level_in(recipe.steps[start:])
+    if any("axes" in step.state for step in recipe.steps[:level]):
+        return None
+    first, _, last = sources(recipe.steps[start:level], recipe.positions(start))
+    peaks = Peaks(np.unpackbits(final["starts"], count=len(first)).astype(bool))
+    folds, of_column = [], peaks.of_column
+    for outputs, origins, sizes in (own["effects"] for own in bundle.importances[1:] if own):
+        columns = first.searchsorted(origins, "right") - 1
+        # A fold may have picked a peak, or kept a feature, that the final fit did not.
+        inside = (columns >= 0) & (origins <= last[columns])
+        folds.append(np.array([outputs, np.where(inside, of_column[columns], -1 - origins), sizes]))
+    columns, figures = final["columns"], final["figures"].astype(float)
+    ranking = Ranking(of_column[columns], columns, figures[0], figures[1:])
+    return Stored(about["method"][0], level, peaks, ranking, folds)

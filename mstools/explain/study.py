@@ -1,0 +1,114 @@
+"""From a study's rows to its peaks, ranked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mstools.core.arrays import Array
+from mstools.core.blocks import Sparse
+from mstools.core.bundle import Fitted
+from mstools.core.frame import Frame
+from mstools.core.record import record
+from mstools.core.rows import Rows, is_bulky
+from mstools.core.table import Text
+from mstools.explain.contrasts import LOG_P, contrasts, untested
+from mstools.explain.interface import Effort, Explainer, Subject
+from mstools.explain.methods import STEPWISE, method_for
+from mstools.explain.peaks import Peaks
+from mstools.explain.routes import Route, Shares
+
+FEWEST_ROWS = 32
+
+
+@record
+class Ranking:
+    """Peaks, the most important first."""
+
+    peaks: Array
+    columns: Array  # the one that stands for each
+    effects: Array  # outputs x peaks: the importance, negative if more speaks against the class
+    figures: Array  # see contrasts.py
+
+    def __getitem__(self, which: Array | slice) -> "Ranking":
+        return Ranking(*(values[..., which] for values in vars(self).values()))
+
+
+def is_on_disk(rows: Rows, count: int) -> bool:
+    """Say whether a study of `count` such rows is too bulky to be held."""
+    if not is_bulky(count, rows.width, 8 * count * rows.width):
+        return False
+    block = next(iter(rows.blocks()))
+    size = block.values.nbytes * (1 + isinstance(block, Sparse)) * count // len(block)
+    return is_bulky(count, rows.width, size)
+
+
+def rows_within(values: int, width: int, most: int) -> int:
+    return min(max(values // width, FEWEST_ROWS), most)
+
+
+def sampled(labels: Text, count: int) -> Array:
+    """Mark about so many evenly spaced rows, with a few of even the rarest class."""
+    chosen = np.full(len(labels), len(labels) <= count)
+    codes = np.flatnonzero(np.bincount(labels.codes + 1)) - 1
+    for code in () if chosen.all() else codes.tolist():
+        rows = np.flatnonzero(labels.codes == code)
+        own = max(round(count * len(rows) / len(labels)), count // (4 * len(codes)), 1)
+        chosen[rows[((np.arange(own) + 0.5) * len(rows) / own).astype(int)]] = True
+    return chosen
+
+
+def subject_of(model: Fitted, x: Array, effort: Effort) -> Subject:
+    """Take the mean and the spread from these rows."""
+    mean = x.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred = x - mean
+    variances = np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(x)
+    return Subject(model, mean, np.sqrt(variances).astype(np.float32), effort)
+
+
+def shares_of(
+    route: Route, subject: Subject, explainer: Explainer, x: Array, inputs: dict[int, Array]
+) -> Shares:
+    """`x` is as the model reads it. See Route.back."""
+    shares = Shares(route.columns, explainer(x), x - subject.mean, subject.spread)
+    return route.back(shares, inputs, slack_of(subject))
+
+
+def slack_of(subject: Subject) -> float:
+    return 0.5 * (method_for(subject.model, subject.effort.method) in STEPWISE)
+
+
+def effects_of(contributions: Array, deviations: Array) -> Array:
+    """Return mean absolute contributions, with the sign of how they follow the intensity."""
+    sizes = abs(contributions).mean(axis=1)
+    return np.where(np.einsum("orc,rc->oc", contributions, np.sign(deviations)) < 0, -sizes, sizes)
+
+
+def figures_of(frame: Frame, peaks: Peaks, classes: list[str]) -> Array:
+    return contrasts(replace(frame, rows=peaks.areas(frame.rows)), classes)
+
+
+def central_columns(peaks: Peaks, columns: Array, weights: Array) -> Array:
+    """Return each peak's weightiest column or, if it has none of `columns`, its middle."""
+    central, own = sum(peaks.bounds, np.zeros(1, int)) // 2, peaks.of_column[columns]
+    order = np.lexsort((-weights, own))
+    best = order[np.flatnonzero(np.diff(own[order], prepend=-1))]
+    central[own[best]] = columns[best]
+    return central
+
+
+def ranked(shares: Shares, peaks: Peaks, figures: Array | None) -> Ranking:
+    """Peaks that the model does not use follow in the order of their p; empty ones are left out."""
+    used, contributions = peaks.summed(shares.columns, shares.contributions)
+    effects = np.zeros((len(contributions), int(peaks.starts.sum())), np.float32)
+    effects[:, used] = effects_of(contributions, peaks.summed(shares.columns, shares.deviations)[1])
+    figures = untested(*effects.shape) if figures is None else figures
+    weights = np.zeros(len(shares.columns))
+    if len(used) < len(shares.columns):
+        # Standardising makes a peak's foot count as much as its top, which is what names it.
+        weights = np.einsum("rc,rc->c", abs(shares.contributions).sum(0), abs(shares.deviations))
+    sizes, least_p = abs(effects).max(axis=0), np.fmin.reduce(figures[LOG_P], axis=0)
+    order = np.lexsort((least_p, -sizes))
+    whole = Ranking(
+        np.arange(len(sizes)), central_columns(peaks, shares.columns, weights), effects, figures
+    )
+    return whole[order[((sizes > 0) | ~np.isnan(least_p))[order]]]
