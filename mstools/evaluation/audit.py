@@ -74,7 +74,8 @@ class Finding:
 
     @property
     def title(self) -> str:
-        return (self.kind == MEASURE and MEASURES.get(self.name)) or f"the column '{self.name}'"
+        measure = MEASURES.get(self.name) if self.kind == MEASURE else None
+        return measure or f"the column '{self.name}'"
 
     def __str__(self) -> str:
         return (
@@ -118,6 +119,11 @@ def audit_rows(
             found = replace(found, p=min(p * factor, 1))
         findings.append(found)
     return sorted(findings, key=lambda own: (GRADES.index(own.grade), -own.score))
+
+
+def sites_among(findings: Sequence[Finding]) -> list[str]:
+    """Name the columns of sites, batches and the like, whose values can be left out in turn."""
+    return [own.name for own in findings if own.kind == ACQUISITION and not own.ordered]
 
 
 def warn_of(findings: Sequence[Finding], suggest_report: bool) -> None:

@@ -11,8 +11,7 @@ from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.core.plan import NOT_SCORED, Plan
 from mstools.core.table import Text
-from mstools.evaluation.audit import Finding
-from mstools.evaluation.confounders import ACQUISITION
+from mstools.evaluation.audit import Finding, sites_among
 from mstools.evaluation.held_out import from_bundle, plan_of
 from mstools.evaluation.predictions import Predictions
 from mstools.splitting.plans import column
@@ -30,8 +29,7 @@ def each_left_out(
     workers: Workers,
 ) -> Iterator[tuple[str, Predictions | str]]:
     """With no `names`, try the audit's sites and batches, and give the reason where that fails."""
-    sites = [own.name for own in findings if own.kind == ACQUISITION and not own.ordered]
-    for name in sites if names is None else names:
+    for name in sites_among(findings) if names is None else names:
         try:
             if names is None and len(column(matrix.obs, name).present()) > MOST_SITES:
                 raise MsError(f"it has over {MOST_SITES} values", f"give --leave-out {name}")

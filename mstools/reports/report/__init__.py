@@ -1,0 +1,1 @@
+"""The page that ms-eval --report writes."""

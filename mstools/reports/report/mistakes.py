@@ -1,0 +1,80 @@
+"""The patients that were called wrongly."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mstools.core.errors import counted
+from mstools.core.table import take, text
+from mstools.evaluation.predictions import PROBABILITIES, Predictions, by_group, renumbered
+from mstools.evaluation.results import Result
+from mstools.reports.report.blocks import MOST_LINES, Block, Paragraph, grid
+from mstools.reports.report.lookup import capital, sets_of, where
+
+
+def mistakes(result: Result) -> Iterator[Block]:
+    for rows in sets_of(result):
+        if rows.called:
+            yield _of_set(rows, listed=result.bundle is not None)
+        else:
+            yield Paragraph("Scores call no class without --positive and --threshold.")
+
+
+def _of_set(rows: Predictions, listed: bool) -> Block:
+    wrong = rows.scored & (rows.calls != rows.labels)
+    if not wrong.any():
+        return Paragraph(f"{capital(where(rows))}, every spectrum is called correctly.")
+    # A case is a patient's rows of one label, numbered as by_group orders them.
+    cases, grouped = renumbered(rows.groups * len(rows.classes) + rows.labels), by_group(rows)
+    cases = np.arange(len(cases)) if grouped is rows else cases
+    times, errors = rows.scored.sum(axis=0), wrong.sum(axis=0)
+    own = np.where(rows.scored, rows.values[:, np.arange(len(cases)), rows.labels], 0).sum(axis=0)
+    sizes, answers = np.bincount(cases), np.bincount(cases, times)
+    shares, beliefs = (np.bincount(cases, each) / answers for each in (errors, own))
+    missed = grouped.scored & (grouped.calls != grouped.labels)
+    order = np.lexsort((beliefs, -shares, -missed.sum(axis=0) / grouped.scored.sum(axis=0)))
+    several, repeated = sizes.max() > 1, len(wrong) > 1
+    files = np.count_nonzero(np.bincount(text(rows.obs, "file").codes + 1))
+    numbered = files < len(cases)
+
+    def line(case: int) -> list[str]:
+        members = np.flatnonzero(cases == case)
+        worst = members[np.argmin(own[members] / times[members])]
+        cells = take(rows.obs, np.array([worst]))
+        group, file, spectrum, name = (
+            text(cells, key).tolist()[0] for key in ("group", "file", "spectrum", "id")
+        )
+        place = (
+            (f"{file} [{spectrum}]" if files > 1 else spectrum) if spectrum and numbered else file
+        )
+        calls = grouped.calls[missed[:, case], case]
+        called = rows.classes[np.bincount(calls).argmax()] if len(calls) else "correctly"
+        if grouped.blank is not None and grouped.blank[:, case].all():
+            called = "no answer"
+        if repeated and len(calls):
+            called += f" ({len(calls)} of {grouped.scored[:, case].sum()} repeats)"
+        return [
+            group or name or f"row {worst + 1}",
+            rows.classes[rows.labels[worst]],
+            called,
+            f"{shares[case]:.0%} of {sizes[case]:,}" * bool(several),
+            f"{beliefs[case]:.3f}" * (rows.kind == PROBABILITIES),
+            place * (place != group),
+        ]
+
+    total = int(np.count_nonzero(shares))
+    caption = f"{capital(where(rows))}, {int(missed.any(axis=0).sum()):,} of "
+    caption += f"{counted(len(sizes), 'answer')} by patient are wrong"
+    caption += " in some repeat" * repeated + f", and {total:,} hold a wrong spectrum" * bool(
+        several
+    )
+    header = ["Patient", "Label", "Called", "Spectra wrong", "P(label)"]
+    return grid(
+        caption,
+        [*header, "Worst spectrum" if several else "Spectrum"],
+        map(line, order[shares[order] > 0][:MOST_LINES].tolist()),
+        (0, 1, 2, 5),
+        "The worst come first. P(label) is the mean probability of the true class."
+        + " ms-eval --predictions lists every row." * listed,
+        total,
+    )

@@ -1,0 +1,97 @@
+"""Chooses the figures of a page, and has them drawn."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from mstools.core.errors import MsError
+from mstools.core.parallel import Workers
+from mstools.core.table import Table
+from mstools.evaluation.predictions import CALLS, PROBABILITIES, by_group
+from mstools.evaluation.results import Result
+from mstools.reports.charts.canvas import svg_text
+from mstools.reports.charts.comparison import comparison, repeat_values
+from mstools.reports.charts.confusion import confusion
+from mstools.reports.charts.curves import calibration, precision_recall, roc
+from mstools.reports.charts.markers import importances
+from mstools.reports.charts.wording import metric_name, set_name
+from mstools.reports.report.blocks import Block, Paragraph, Pictures
+from mstools.reports.report.lookup import LEVELS, Scores, levels_of, main_metric, sets_of
+from mstools.reports.report.markers import TOP
+
+Drawing = tuple[str, Callable[[], Figure]]  # with its caption
+_HALF_PAGE_POINTS = 430
+
+
+def of_scores(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
+    """The first set is shown in full, and any other by patient."""
+    names = dict.fromkeys(rows.set for result in results for rows in sets_of(result))
+    positive = scores.request.positive
+    for number, name in enumerate(sorted(names, key="test".__ne__)):
+        models = [(own.name, rows) for own in results for rows in own.sets if rows.set == name]
+        levels = levels_of(models[0][1])[: 1 if number else None]
+        for level in levels:
+            own = [(model, by_group(rows) if level == "group" else rows) for model, rows in models]
+            by = f"by {LEVELS[level]}: {set_name(name).lower()}"
+            if called := [model for model in own if model[1].called]:
+                yield f"Confusion, {by}", partial(confusion, called, level)
+            if ranked := [model for model in own if model[1].kind != CALLS]:
+                yield f"ROC, {by}", partial(roc, ranked, level, positive)
+            if number or level != levels[-1]:
+                continue
+            if ranked:
+                yield (
+                    f"Precision and recall, {by}",
+                    partial(precision_recall, ranked, level, positive),
+                )
+            if likely := [model for model in own if model[1].kind == PROBABILITIES]:
+                yield f"Calibration, {by}", partial(calibration, likely, level, positive)
+
+
+def of_comparisons(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
+    for first in sets_of(results[0]) if len(results) > 1 else ():
+        models = {own.name: rows for own in results for rows in own.sets if rows.set == first.set}
+        metrics = [main_metric(first), "auc"][: 1 + (first.kind != CALLS)]
+        for metric in dict.fromkeys(metrics if len(models) > 1 else ()):
+            repeats = {name: repeat_values(by_group(rows), metric) for name, rows in models.items()}
+            title = f"{metric_name(metric)}, by patient: {set_name(first.set).lower()}"
+            yield title, partial(comparison, scores.rows, metric, first.set, "group", repeats)
+
+
+def of_markers(results: Sequence[Result], tables: Sequence[Table]) -> Iterator[Drawing]:
+    for result, table in zip(results, tables, strict=True):
+        if result.bundle and table:
+            axis = result.bundle.recipe.binning.axis
+            yield f"Importance in {result.name}", partial(importances, table, TOP, axis)
+
+
+def drawn(parts: Sequence[Sequence[Drawing]], workers: Workers) -> Iterator[list[Block]]:
+    """Yield the blocks of each part. All are drawn in one go, since starting workers takes time."""
+    drawings = [draw for part in parts for _, draw in part]
+    results = iter(list(workers.map(_draw, drawings, range(len(drawings)), "drawing")))
+    for part in parts:
+        own = [(caption, next(results)) for caption, _ in part]
+        yield [
+            Pictures([(text, svg, _is_wide(svg)) for text, svg in own if isinstance(svg, str)]),
+            *(
+                Paragraph(f"{caption} is not drawn: {error.problem}.", "note")
+                for caption, error in own
+                if isinstance(error, MsError)
+            ),
+        ]
+
+
+def _is_wide(element: str) -> bool:
+    return float(re.findall(r'width="([0-9.]+)pt"', element)[0]) > _HALF_PAGE_POINTS
+
+
+def _draw(drawings: Sequence[Callable[[], Figure]], number: int) -> str | MsError:
+    try:
+        element = svg_text(drawings[number](), f"figure{number}")
+    except MsError as error:
+        return error
+    # HTML needs no namespaces, and a page with no address in it is plainly self-contained.
+    start, rest = element.split(">", 1)
+    return re.sub(r' xmlns(:\w+)?="[^"]*"', "", start) + ">" + rest
