@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mstools.cli.imaging import clip_option, files_meant, placement_of, placement_options
-from mstools.cli.plot_kinds import KINDS, SORTS, AnyKind, advice
+from mstools.cli.plot_kinds import KINDS, AnyKind, advice
 from mstools.cli.shell import STDIO, Command, Run, axis_file_option
 from mstools.cli.types import Positive, Range
 from mstools.core.errors import MsError, about, listing
@@ -160,7 +160,7 @@ def command(
     """Draw spectra, projections, scores, searches, markers, class maps or ion images."""
     sources = sources or (STDIO,) * (not options["samples"])
     if kind not in KINDS:
-        raise click.UsageError(f"there is no kind '{kind}'; {advice(_sorts(sources))}")
+        raise click.UsageError(f"there is no kind '{kind}'; {_advice(sources)}")
     taken = [*KINDS[kind].options.split(), *["title"] * bool(KINDS[kind].module)]
     for option in command.params:
         value = options.get(name := option.name or "")
@@ -175,12 +175,12 @@ def command(
     draw(run, kind, sources, _format(run, kind, format), options)
 
 
-def _sorts(sources: tuple[str, ...]) -> list[str]:
+def _advice(names: tuple[str, ...]) -> str:
     from mstools.reports.charts.sources import source_of
 
     with suppress(MsError), ExitStack() as stack:
-        return [source_of(name, stack).sort for name in sources]
-    return []
+        return advice([source_of(name, stack) for name in names])
+    return advice([])
 
 
 def _format(run: Run, kind: str, given: str | None) -> str:
@@ -213,8 +213,8 @@ def _chart(
     with ExitStack() as stack:
         sources = [source_of(name, stack, options.get("score", ())) for name in names]
         for source in (own for own in sources if own.sort not in KINDS[kind].sorts.split()):
-            problem = f"{kind} cannot be drawn from {SORTS[source.sort]}"
-            raise MsError(problem, advice([source.sort]), source.file)
+            problem = f"{kind} cannot be drawn from it"
+            raise MsError(problem, advice([source]), source.file)
         asked = Asked(run.workers, run.seed, **options)
         with about(listing((own.file for own in sources), 2) or options["samples"]):
             page = getattr(module, kind.replace("-", "_"))(sources, asked)

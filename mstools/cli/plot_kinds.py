@@ -1,11 +1,14 @@
 """The kinds of figure that ms-plot draws, with the inputs and options that each takes."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from mstools.core.errors import listing
+
+if TYPE_CHECKING:
+    from mstools.reports.charts.sources import Source
 
 SORTS = {
     "raw": "raw spectra",
@@ -84,10 +87,16 @@ class AnyKind(click.Choice):  # type: ignore[type-arg,unused-ignore]
         return _ALIASES.get(value.lower(), value.lower() if value.lower() in KINDS else value)
 
 
-def advice(sorts: Iterable[str]) -> str:
-    """Say which kinds fit all these sorts of input."""
-    sorts = list(dict.fromkeys(sorts))
-    fitting = [name for name, kind in KINDS.items() if {*sorts} <= {*kind.sorts.split()}]
+def advice(sources: "Sequence[Source]") -> str:
+    """Say which kinds fit all these inputs."""
+    from mstools.reports.charts.sources import ruled_out
+
+    sorts, unfit = dict.fromkeys(own.sort for own in sources), set().union(*map(ruled_out, sources))
+    fitting = [
+        name
+        for name, kind in KINDS.items()
+        if {*sorts} <= {*kind.sorts.split()} and name not in unfit
+    ]
     if not (sorts and fitting):
         return f"choose from {listing(KINDS, len(KINDS))}"
     what = " and ".join(SORTS[sort] for sort in sorts)

@@ -38,7 +38,7 @@ def _panel(axes: Axes, width: int, height: int) -> Iterator[Text]:
     bits, styles = np.zeros((height, width), int), np.full((height, width), "", object)
     for line in axes.lines:
         # Pale lines need a finer pen than this.
-        if (line.get_alpha() or 1) > 0.4:
+        if (line.get_alpha() or 1) >= 0.4:
             x, y = _dots(axes, line, 2 * width, 4 * height).T
             np.bitwise_or.at(bits, (y // 4, x // 2), _BITS[y % 4, x % 2])
             styles[y // 4, x // 2] = _style(line)
@@ -62,7 +62,8 @@ def _panel(axes: Axes, width: int, height: int) -> Iterator[Text]:
         yield Text(" " * _MARGIN + axes.get_xlabel().center(width).rstrip())
     if legend := axes.get_legend():
         for handle, words in zip(legend.legend_handles, legend.get_texts(), strict=True):
-            yield Text.assemble(" " * _MARGIN, ("━━ ", _style(handle)), words.get_text())
+            name = words.get_text().replace("\n", "\n" + " " * (_MARGIN + 3))
+            yield Text.assemble(" " * _MARGIN, ("━━ ", _style(handle)), name)
 
 
 def _style(line: Any) -> str:

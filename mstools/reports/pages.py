@@ -1,11 +1,11 @@
 """A page of pictures, boxes and words, written as PNG, SVG or PDF."""
 
-import logging
 import warnings
 from dataclasses import field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from unicodedata import east_asian_width
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -13,7 +13,6 @@ from mstools.core.record import record
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in dots from the top left corner
 _DOTS_PER_INCH = 120
-_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 @record
@@ -43,9 +42,15 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
         return ImageFont.load_default(size)
 
 
+def width_of(text: str, size: int) -> float:
+    """The font lacks Chinese and its like, whose letters are as wide as they are high."""
+    narrow = "".join(letter for letter in text if east_asian_width(letter) not in ("W", "F"))
+    return font(size).getlength(narrow) + size * (len(text) - len(narrow))
+
+
 def write_page(page: Page, path: Path, format: str) -> None:
-    if format != "png":
-        return _write_vectors(page, path, format)
+    if format != "png" or not _plain(page):
+        return _write_by_matplotlib(page, path, format)
     image = Image.new("RGB", page.size, "white")
     pen = ImageDraw.Draw(image)
     for box, picture in page.pictures:
@@ -58,29 +63,27 @@ def write_page(page: Page, path: Path, format: str) -> None:
     return image.save(path, "PNG", compress_level=3, dpi=(_DOTS_PER_INCH, _DOTS_PER_INCH))
 
 
-def _write_vectors(page: Page, path: Path, format: str) -> None:
-    # It would complain, in cron, of a home folder in which it cannot keep its list of fonts.
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    import matplotlib
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Rectangle
+def _plain(page: Page) -> bool:
+    """Say whether the borrowed font has every letter. Beyond these, others must be looked for."""
+    letters = "".join(words.text for words in page.words)
+    return all(letter < "\u0530" or letter in "⁻…" for letter in letters)
 
-    # Words stay words, and a dollar in a class's name is a dollar.
-    matplotlib.rcdefaults()
-    matplotlib.rc("text", parse_math=False)
-    matplotlib.rc("svg", fonttype="none", hashsalt="mstools")
-    matplotlib.rc("pdf", fonttype=42)
+
+def _write_by_matplotlib(page: Page, path: Path, format: str) -> None:
+    from mstools.reports.charts import canvas, fonts
+
     width, height = page.size
-    figure = Figure((width / _DOTS_PER_INCH, height / _DOTS_PER_INCH))
+    figure = canvas.figure(width / _DOTS_PER_INCH, height / _DOTS_PER_INCH)
     axes = figure.add_axes((0, 0, 1, 1))
     for (left, top, right, bottom), picture in page.pictures:
         axes.imshow(picture, extent=(left, right, bottom, top), interpolation="none")
     for (left, top, right, bottom), colour in page.boxes:
-        axes.add_patch(Rectangle((left, top), right - left, bottom - top, facecolor=colour))
+        axes.fill([left, right, right, left], [top, top, bottom, bottom], colour, linewidth=0)
     for words in page.words:
         points = words.size * 72 / _DOTS_PER_INCH
         axes.text(*words.at, words.text, size=points, ha=words.align, va="center")
     axes.set(xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
-    with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
-        figure.savefig(path, format=format, metadata=_UNDATED[format])
+    fonts.lend_fonts(figure, warn=format != "svg")
+    with warnings.catch_warnings(action="ignore"):  # of letters that the fonts lack
+        canvas.save(figure, path, format, dpi=_DOTS_PER_INCH)

@@ -11,7 +11,7 @@ from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.imaging.placement import Affine
 from mstools.reports.colours import shades
-from mstools.reports.pages import Box, Page, Words, font
+from mstools.reports.pages import Box, Page, Words, width_of
 
 MOST_PANELS = 200
 # In dots. Words and margins grow by a whole factor beside large images.
@@ -129,15 +129,13 @@ def _keys(sheet: Sheet, left: int, unit: int) -> Page:
         name = _fitted(name, size, _LONGEST_NAME * unit)
         page.words.append(Words(name, (left + 26 * unit, top + 8 * unit), size))
         top += _LINE * unit
-    right = max(
-        (own.at[0] + font(own.size).getlength(own.text) for own in page.words), default=left
-    )
+    right = max((own.at[0] + width_of(own.text, own.size) for own in page.words), default=left)
     return Page((int(right) + 16 * unit, top + 8 * unit), page.pictures, page.boxes, page.words)
 
 
 def _fitted(text: str, size: int, width: int) -> str:
     """Spell out control characters, and cut what does not fit from the start, as of a path."""
     text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[-300:])
-    while len(text) > 2 and font(size).getlength(text) > width:
+    while len(text) > 2 and width_of(text, size) > width:
         text = "…" + text[2:]
     return text

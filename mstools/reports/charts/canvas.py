@@ -22,6 +22,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.reports.charts.fonts import FAMILY, lend_fonts
 from mstools.reports.colours import PALETTE, in_order
@@ -160,6 +161,15 @@ def name_ticks(axes: Axes, side: str, names: Sequence[str]) -> None:
         axes.set_xticks(range(len(names)), names)
     else:
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+
+
+def spaced(places: Array, gap: float, least: float) -> Array:
+    """Move ascending places as little as keeps them a gap apart."""
+    steps = gap * np.arange(len(places))
+    pushed_up = np.maximum.accumulate(places - steps)
+    pushed_down = np.minimum.accumulate((places - steps)[::-1])[::-1]
+    moved: Array = ((pushed_up + pushed_down) / 2).clip(least) + steps
+    return moved
 
 
 def caption(page: Figure, text: str) -> None:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mstools.core.errors import MsError, listing
 from mstools.evaluation.metrics import observed
 from mstools.evaluation.predictions import Predictions
-from mstools.evaluation.scores import Score
+from mstools.evaluation.scores import CONFUSION, Score
 from mstools.reports.charts.canvas import GUIDE, INK, caption, looks, name_ticks, panels
 from mstools.reports.charts.wording import metric_name, set_name
 
@@ -115,8 +115,7 @@ def _draw_scores(
 
 def _draw_chance(axes: Axes, metric: str, scores: Sequence[Score]) -> list[str]:
     """Draw chance, if it is near enough to leave the models apart."""
-    classes = {row.subset for row in scores if row.metric == "n" and "=" not in row.subset}
-    classes -= {"", "fold_mean", "fold_sd"}
+    classes = {row.subset for row in scores if row.metric.startswith(CONFUSION)}
     chance = {"auc": 0.5, "mcc": 0, "balanced_accuracy": 1 / max(len(classes), 2)}.get(metric)
     if chance is None:
         return []
@@ -138,7 +137,7 @@ def _tests(scores: Sequence[Score], metric: str) -> tuple[dict[str, float], str]
             wanted = subset, f"{test}_{kind}"
             found = {row.model: row.value for row in scores if (row.subset, row.metric) == wanted}
             if found and suits:
-                return found, f"p is from {name}{words}."
+                return found, f"{metric_name(metric)}: p is from {name}{words}."
     return {}, ""
 
 

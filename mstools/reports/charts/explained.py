@@ -15,7 +15,6 @@ from mstools.reports.charts.reading import bundle_of, read_table
 from mstools.reports.charts.sources import Asked, Source, only
 
 
-
 def markers_in(source: Source, asked: Asked) -> tuple[Table, str | None]:
     """Return a line for each marker, from the first down, and the axis if that is known."""
     if source.sort == "bundle":

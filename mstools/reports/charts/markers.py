@@ -19,6 +19,7 @@ from mstools.reports.charts.canvas import (
     name_ticks,
     panels,
     shown,
+    spaced,
 )
 from mstools.reports.charts.wording import axis_name, position_name
 
@@ -65,7 +66,11 @@ def importances(table: Table, top: int = 20, axis: str | None = "mz") -> Figure:
             keys[f"{side} {shown(name)}"] = paint
     name_ticks(axes, "y", marker_names(table))
     method = "".join(text(table, "method").present())
-    axes.set(ylim=(len(values) - 0.4, -0.6), xlabel=_MEASURES.get(method, "Importance"), ylabel=markers_name(table, axis))
+    axes.set(
+        ylim=(len(values) - 0.4, -0.6),
+        xlabel=_MEASURES.get(method, "Importance"),
+        ylabel=markers_name(table, axis),
+    )
     if text(table, "stable").filled.any():
         stable = np.flatnonzero(text(table, "stable").coded_by(["yes"]) == 0)
         ends = values[stable].clip(0) + 0.025 * np.nanmax(values)
@@ -94,7 +99,7 @@ def volcano(table: Table, top: int = 10) -> Figure:
     x, y = numbers(table, column), -np.log10(numbers(table, "fdr").clip(1e-300))
     names = text(table, "class").present()
     whose = shown(names[0]) if len(names) == 1 else "its class"
-    page, (axes,) = panels(1, (3.8, 3.4))
+    page, (axes,) = panels(1, (4.2, 3.4))
     found = numbers(table, "fdr") < _FALSE_DISCOVERIES
     entries: list[tuple[Artist, str]] = []
     for own, colour, name in (
@@ -105,7 +110,7 @@ def volcano(table: Table, top: int = 10) -> Figure:
         (dots,) = axes.plot(x[own], y[own], "o", mew=0, color=colour, rasterized=len(x) > 5000)
         entries.append((dots, f"{name} ({own.sum():,})"))
     axes.axhline(-np.log10(_FALSE_DISCOVERIES), **GUIDE)
-    reach = 1.25 * abs(x).max() or 1
+    reach = 1.45 * abs(x).max() or 1
     axes.set(xlim=(-reach, reach), ylim=(0, 1.1 * max(y.max(), 1.5)))
     axes.set(xlabel=label, ylabel="False-discovery rate (-log₁₀)")
     (rings,) = axes.plot(x[:top], y[:top], "o", mfc="none", mew=0.7, color="black")
@@ -115,22 +120,19 @@ def volcano(table: Table, top: int = 10) -> Figure:
 
 
 def _name_points(axes: Axes, points: Array, names: list[str]) -> None:
-    """Write each name to the outer side of its point, moved up until it is clear of the others."""
-    places = axes.transData.transform(points) * 72 / axes.figure.dpi
-    taken: list[tuple[float, float, float]] = []
-    for number in np.argsort(points[:, 1], kind="stable").tolist():
-        (x, y), name, side = places[number], shown(names[number]), np.sign(points[number, 0]) or 1
-        (left, right), height = sorted([x, x + side * (12 + 4.5 * len(name))]), y
-        while any(a < right and left < b and abs(c - height) < 8 for a, b, c in taken):
-            height += 2
-        taken.append((left, right, height))
-        axes.annotate(
-            name,
-            points[number],
-            (10 * side, height - y),
-            textcoords="offset points",
-            size=7,
-            ha="left" if side > 0 else "right",
-            va="center",
-            arrowprops={"arrowstyle": "-", "lw": 0.4, "relpos": (side < 0, 0.5), "shrinkA": 0},
-        )
+    """Names stand in the margins, clear of the cloud and of each other."""
+    (_, reach), (_, height) = axes.get_xlim(), axes.get_ylim()
+    for side in (-1, 1):
+        own = np.flatnonzero((points[:, 0] >= 0) == (side > 0))
+        own = own[np.argsort(points[own, 1], kind="stable")]
+        heights = spaced(points[own, 1], 0.04 * height, 0.03 * height)
+        for number, y in zip(own.tolist(), heights, strict=True):
+            axes.annotate(
+                shown(names[number]),
+                points[number],
+                (0.98 * side * reach, y),
+                size=7,
+                ha="right" if side > 0 else "left",
+                va="center",
+                arrowprops={"arrowstyle": "-", "lw": 0.4, "relpos": (side < 0, 0.5)},
+            )

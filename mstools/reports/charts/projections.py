@@ -58,7 +58,7 @@ def _umap(scores: Array, seed: int) -> Array:
         if not os.access(os.path.expanduser("~"), os.W_OK):
             os.environ.setdefault("NUMBA_CACHE_DIR", str(folder))
         try:
-            from umap.umap_ import UMAP  # type: ignore[import-not-found,import-untyped,unused-ignore]
+            from umap import UMAP
         except ModuleNotFoundError:
             raise MsError(
                 "UMAP needs the extra 'umap'",

@@ -111,6 +111,28 @@ def _table_sort(path: Path, scores: Sequence[str]) -> tuple[str, str]:
     return "predictions" if any(own.startswith("p_") for own in beside("label")) else "raw", ""
 
 
+def ruled_out(source: Source) -> set[str]:
+    """Return the kinds that a matrix or bundle lacks something for."""
+    if source.sort not in ("matrix", "bundle"):
+        return set()
+    from mstools.store.bundle_file import read_bundle
+    from mstools.store.matrix_file import open_matrix
+
+    if source.sort == "matrix":
+        with open_matrix(source.path) as matrix:
+            obs, steps = matrix.obs, matrix.recipe.steps
+        has = {
+            "chromatogram rt-map": "rt" in obs,
+            "importances": any("scores" in step.state for step in steps),
+        }
+    else:
+        bundle = read_bundle(source.path)
+        obs, steps = bundle.validation.obs, bundle.recipe.steps
+        has = {"training": bool(bundle.model.training), "tuning surface cube": bool(bundle.tuning)}
+    has |= {"map ion": "x" in obs, "steps": bool(steps)}
+    return {kind for kinds, own in has.items() if not own for kind in kinds.split()}
+
+
 def only(sources: Sequence[Source]) -> Source:
     if len(sources) > 1:
         raise MsError("this kind takes one input", "draw each by itself")

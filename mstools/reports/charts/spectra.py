@@ -19,6 +19,7 @@ from mstools.reports.charts.canvas import (
     class_looks,
     legend,
     shown,
+    spaced,
     stacked,
 )
 from mstools.reports.charts.explained import markers_in
@@ -68,7 +69,9 @@ def spectra(sources: Sequence[Source], asked: Asked) -> Figure:
     for number, axes in enumerate(each):
         own = slice(None) if together else slice(number, number + 1)
         axes.set(ylim=(low - 0.02 * span * (low != 0), low + 1.15 * span), xlim=extent(x))
-        name_peaks(axes, x, means[own].max(0), (means + spreads)[own].max(0), 0 if len(marks) else 6)
+        name_peaks(
+            axes, x, means[own].max(0), (means + spreads)[own].max(0), 0 if len(marks) else 6
+        )
     _draw_marks(each, marks[(marks >= each[0].get_xlim()[0]) & (marks <= each[0].get_xlim()[1])])
     if max(sizes) > 1:
         caption(page, "Mean of n spectra; the pale part is one standard deviation.")
@@ -154,11 +157,9 @@ def _draw_marks(each: list[Axes], marks: Array) -> None:
         axes.vlines(marks, 1 - height, 1, GREY, linewidth=0.6, alpha=0.6, transform=place, zorder=0)
     if not 0 < len(marks) <= _MOST_NAMED:
         return
-    steps = 0.02 * np.ptp(each[0].get_xlim()) * np.arange(len(marks))
-    pushed_right = np.maximum.accumulate(marks - steps)
-    pushed_left = np.minimum.accumulate((marks - steps)[::-1])[::-1]
+    left, right = each[0].get_xlim()
     place = each[0].get_xaxis_transform()
-    for mark, moved in zip(marks, (pushed_left + pushed_right) / 2 + steps, strict=True):
+    for mark, moved in zip(marks, spaced(marks, 0.022 * (right - left), left), strict=True):
         each[0].annotate(
             position_name(mark),
             (mark, 1),

@@ -13,7 +13,16 @@ from matplotlib.lines import Line2D
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError, listing
 from mstools.evaluation.scores import Score
-from mstools.reports.charts.canvas import caption, dots, figure, legend, looks, panels, plain_logs, shown
+from mstools.reports.charts.canvas import (
+    caption,
+    dots,
+    figure,
+    legend,
+    looks,
+    panels,
+    plain_logs,
+    shown,
+)
 from mstools.reports.charts.comparison import overall, scored_rows
 from mstools.reports.charts.reading import bundle_of
 from mstools.reports.charts.scored import scores_in
@@ -26,7 +35,7 @@ _NAMES = {
     "top": "Features kept",
     "number": "Number in the model's name",
     "features": "Features",
-    "size": "Model size (MB)",
+    "size": "Model size (bytes)",
     "parameters": "Parameters",
     "operations": "Multiply-adds per spectrum",
     "memory": "Training memory (MB)",
@@ -87,7 +96,7 @@ def _costs(sources: Sequence[Source], keys: Sequence[str]) -> list[dict[str, flo
     for source in sources:
         bundle = bundle_of(source)
         size = sum(values.nbytes for values in bundle.model.state.values())
-        own = {"size": size / 1e6, "features": len(bundle.model.columns)}
+        own = {"size": size, "features": len(bundle.model.columns)}
         if bundle.model.training:
             from mstools.reports.networks import describe_network
 
@@ -143,7 +152,7 @@ def _against(
 def _draw_line(axes: Axes, points: list[tuple[float, Score]], look: dict[str, Any]) -> Line2D:
     for at, row in points:
         if row.low is not None and row.high is not None:
-            axes.vlines(at, row.low, row.high, look["color"], linewidth=0.8, alpha=0.6)
+            axes.plot([at, at], [row.low, row.high], "_-", color=look["color"], lw=0.7, alpha=0.4)
     marker = dots(look)["marker"]
     x, y = [at for at, _ in points], [row.value for _, row in points]
     return axes.plot(x, y, marker=marker, **look)[0]
@@ -164,7 +173,10 @@ def radar(sources: Sequence[Source], asked: Asked) -> Figure:
     axes = page.add_axes((0, 0, 1, 1), polar=True)
     axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, 1.04))
     axes.set_yticks([0.25, 0.5, 0.75, 1], ["", "50%", "", "100%"], size=6.5)
-    names = (f"{name}\n100% = {end:.3g}" for name, end in zip(spokes, largest, strict=True))
+    names = (
+        f"{name}\n100% = {end:{',.0f' if end >= 1000 else '.3g'}}"
+        for name, end in zip(spokes, largest, strict=True)
+    )
     axes.set_xticks(angles[:-1], [*names])
     for words, side in zip(axes.get_xticklabels(), np.sin(angles).round(3), strict=False):
         words.set_horizontalalignment("left" if side > 0 else "right" if side < 0 else "center")

@@ -49,9 +49,12 @@ def training(sources: Sequence[Source], asked: Asked) -> Figure:
         (Line2D([], [], color=look["color"]), shown(name))
         for name, look in zip(names, styles, strict=True)
     ]
-    entries += [(Line2D([], [], color=INK, linestyle=dash), own) for own, dash in _DASHES.items()]
+    dashes = {line.get_linestyle() for axes in each for line in axes.lines}
+    drawn = [rows for rows, dash in _DASHES.items() if dash in dashes]
+    entries += [(Line2D([], [], color=INK, linestyle=_DASHES[rows]), rows) for rows in drawn]
     legend(each[-1], [*entries, (Line2D([], [], color=INK, marker="o", ls=""), "epoch kept")])
-    caption(page, "Validation rows chose the epoch, so theirs is no held-out score.")
+    if "validation" in drawn:
+        caption(page, "Validation rows chose the epoch, so theirs is no held-out score.")
     caption(page, "Thin lines are the folds' fits." * bool(folds))
     return page
 

@@ -1,5 +1,6 @@
 """What a search tried: its progress, and its scores over one, two or three settings."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
@@ -15,7 +16,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError, listing
 from mstools.core.record import record
 from mstools.core.search import METRICS
-from mstools.core.table import Table, Text, numbers, take, text
+from mstools.core.table import Table, Text, length, numbers, take, text
 from mstools.reports.charts.canvas import (
     caption,
     colour_bar,
@@ -51,6 +52,8 @@ class _Setting:
         elif self.logs:
             axis.get_major_locator().set_params(integer=True, nbins=5)
             axis.set_major_formatter(lambda value, _: f"{10**value:.3g}")
+        elif not np.any(self.places % 1):
+            axis.get_major_locator().set_params(integer=True)
 
 
 def _trials(source: Source, asked: Asked) -> tuple[Table, list[str]]:
@@ -94,17 +97,19 @@ def _settings(table: Table, asked: Asked) -> list[_Setting]:
     if lacking := [name for name in asked.against if name not in known]:
         raise MsError(f"there is no setting '{lacking[0]}'", f"choose from {listing(known)}")
     varied = [name for name in known if len(text(table, name).present()) > 1]
-    return [_setting(name, text(table, name)) for name in asked.against or varied or known]
+    # A grid's values stand evenly apart, as cells.
+    grid = math.prod(len(text(table, name).present()) for name in varied) <= 2 * length(table)
+    return [_setting(name, text(table, name), grid) for name in asked.against or varied or known]
 
 
-def _setting(name: str, cells: Text) -> _Setting:
+def _setting(name: str, cells: Text, grid: bool) -> _Setting:
     cells = cells.or_else(Text.repeat("none", len(cells)))
     levels = cells.present()
     with suppress(ValueError):
         value_of = {level: float(level.replace(",", ".")) for level in levels}
         levels = sorted(levels, key=value_of.__getitem__)
         values = np.array([value_of[level] for level in levels])
-        if len(levels) > _MOST_LEVELS:
+        if len(levels) > (_MOST_LEVELS if grid else 1):
             logs = bool(values[0] > 0 and np.median(values) < 0.15 * values[-1])
             return _Setting(
                 name, (np.log10(values) if logs else values)[cells.coded_by(levels)], [], logs
