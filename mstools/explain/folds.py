@@ -20,11 +20,11 @@ from mstools.core.rows import Rows
 from mstools.core.table import numbers, take, text
 from mstools.explain.interface import Effort, Subject, outputs_of
 from mstools.explain.methods import explainer_of, quick_method_for
-from mstools.explain.peaks import peaks_of
+from mstools.explain.peaks import Peaks, peaks_of
 from mstools.explain.routes import Route, Shares, level_in, sources
 from mstools.explain.study import (
     FEWEST_ROWS,
-    effects_of,
+    Ranking,
     figures_of,
     is_on_disk,
     ranked,
@@ -36,7 +36,7 @@ from mstools.explain.study import (
 from mstools.steps.chain import apply_steps
 
 log = logging.getLogger(__name__)
-KEPT_PEAKS, KEPT_COLUMNS = 2000, 1000  # of the final fit, and of a fold
+FINAL_PEAKS, FOLD_PEAKS = 2000, 400
 _FINAL_ROWS, _FOLD_ROWS, _VALUES = 256, 48, 1 << 21
 # Of more folds than this, which then differ in few rows, about so many are looked at.
 _FOLDS = 16
@@ -80,19 +80,18 @@ def _importances(
     if scored:
         most = _affordable(model, count, min(most, max(count // 8, FEWEST_ROWS)))
     sample = apply_steps(early, near.subset(sampled(near.labels, most)))
+    sample = replace(sample, rows=Rows.of(sample.rows.array()))
     route = Route(late, sample.positions, model.columns)
-    if not scored:
-        sample = replace(sample, rows=Rows.of(sample.rows.array()))
     effort = Effort(quick_method_for(model), 1, model.seed, compute)
     subject, shares = _explained(route, model, sample, effort, _affordable(model, count, most))
-    if scored:
-        return _strongest(shares, sources(early, training.positions)[1])
     peaks, figures = peaks_of(sample), None
+    if scored:
+        return _strongest(ranked(shares, peaks, None), peaks, sources(early, training.positions))
     groups = len(text(training.obs, "group").present())
     if whole and (groups == count or groups * int(peaks.starts.sum()) <= _MOST_GROUP_MEANS):
         everything = sample if sample.rows.count == count else apply_steps(early, training)
         figures = figures_of(everything, peaks, model.classes)
-    ranking = ranked(shares, peaks, figures)[: max(KEPT_PEAKS // outputs_of(model), 500)]
+    ranking = ranked(shares, peaks, figures)[: max(FINAL_PEAKS // outputs_of(model), 500)]
     return {
         "about": names_as_array({"method": [str(effort.method)], "steps": [s.name for s in steps]}),
         "reference": np.array([subject.mean, subject.spread]),
@@ -134,13 +133,8 @@ def _beginning(frame: Frame, count: int) -> Frame:
     return replace(frame, rows=rows, obs=take(frame.obs, slice(count)))
 
 
-def _strongest(shares: Shares, origins: Array) -> State:
-    """Keep the largest effects as whole numbers, with their outputs and columns."""
-    effects = effects_of(shares.contributions, shares.deviations).ravel()
-    kept = np.argpartition(-abs(effects), min(KEPT_COLUMNS, len(effects)) - 1)[:KEPT_COLUMNS]
-    kept = np.sort(kept[abs(effects[kept]) > 0])
-    if not len(kept):
-        return {}
-    outputs, columns = np.divmod(kept, len(shares.columns))
-    sizes = effects[kept] / abs(effects[kept]).max() * 1e6
-    return {"effects": np.array([outputs, origins[shares.columns[columns]], sizes], np.int32)}
+def _strongest(ranking: Ranking, peaks: Peaks, origins: Array) -> State:
+    """Keep the first and last input column of the leading peaks, and their directions."""
+    ranking, (first, last) = ranking[:FOLD_PEAKS], peaks.bounds
+    ends = origins[0, first[ranking.peaks]], origins[2, last[ranking.peaks]]
+    return {"peaks": np.vstack([*ends, np.sign(ranking.effects)]).astype(np.int32)}

@@ -78,7 +78,7 @@ def _class_means(areas: Array, obs: Table, classes: list[str]) -> Table:
 
 def _ions(marker: int, runs: list[Run], times: Array, tolerance: Params | None) -> list[_Ion]:
     """Group points by m/z, from the tallest down, and cut each group's chromatogram into peaks."""
-    left, ions = [run.points[marker] for run in runs], []
+    left, ions = [run.points[marker] for run in runs], list[_Ion]()
     scatter = _scatter(left)
     for _ in range(_MASSES):
         if not (pooled := np.concatenate(left, axis=1)).size:
@@ -103,7 +103,10 @@ def _scatter(runs: list[Array]) -> float:
         tallest = order[np.flatnonzero(np.diff(scans[order], prepend=-1))]
         close = abs(scans[tallest] - scans[heights.argmax()]) <= 10
         jumps.append(abs(np.diff(mz[tallest[close & (heights[tallest] > 0.3 * heights.max())]])))
-    return float(2.5 * np.quantile(np.concatenate(jumps), 0.9))
+    # Some instruments round to a tenth, and a steady ion then strays by one such step or none.
+    values = np.unique(everything := np.concatenate([points[1] for points in runs]))
+    step = np.diff(values).min() if 1 < len(values) < len(everything) / 20 else 0
+    return float(max(2.5 * np.quantile(np.concatenate(jumps), 0.9), 1.5 * step))
 
 
 def _eluting(marker: int, runs: list[Run], traces: list[Array], times: Array) -> Iterator[_Ion]:

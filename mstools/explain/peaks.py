@@ -3,7 +3,6 @@
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.blocks import Dense
 from mstools.core.frame import Frame
 from mstools.core.record import record
 from mstools.core.rows import Rows
@@ -54,7 +53,7 @@ def peaks_of(frame: Frame, real: bool = True) -> Peaks:
     gaps, starts = np.diff(frame.positions), np.ones(frame.rows.width, bool)
     if frame.gaps or len(gaps) < 8 or not np.isfinite(gaps).all():
         return Peaks(starts)
-    even = (gaps > 0) & (gaps < 1.5 * running(np.minimum, abs(gaps)[None], 1)[0])
+    even = (gaps > 0) & (gaps < 2.2 * running(np.minimum, abs(gaps)[None], 1)[0])
     if even.mean() < 0.9:
         return Peaks(starts)
     x = frame.rows.array()
@@ -62,7 +61,10 @@ def peaks_of(frame: Frame, real: bool = True) -> Peaks:
     joinable = even & (mean[1:] != 0) & (mean[:-1] != 0)
     pairs, alone = np.flatnonzero(joinable), not real or len(x) < _FEWEST_ROWS
     if _is_smooth(mean, pairs) and (fine or alone or _vary_together(x, frame.labels.codes, pairs)):
-        starts[1:] = ~joinable | _valleys(mean)
+        half = usual_half_window(Rows.of(mean[None]))
+        # In bins of one mass unit, neighbours go together as isotopes do, but are other ions.
+        if half > 1 or not _FINE < np.median(gaps) < 1.1:
+            starts[1:] = ~joinable | _valleys(mean, half)
     elif fine:
         padded = np.pad(mean, 1)
         split = np.minimum(mean[1:], mean[:-1]) > 10 * np.maximum(padded[:-3], padded[3:]).clip(0)
@@ -98,9 +100,8 @@ def blurred(values: Array, half: int) -> Array:
     return np.asarray((sums[2 * half + 1 :] - sums[: -2 * half - 1]) / (2 * half + 1))
 
 
-def _valleys(mean: Array) -> Array:
+def _valleys(mean: Array, half: int) -> Array:
     """Mark the gaps between columns at which one peak ends and the next begins."""
-    half = usual_half_window(Rows(1, len(mean), lambda: [Dense(mean[None])]))
     # Less its surroundings, a shoulder or a peak on a slope has a top of its own.
     relief = blurred(mean, half // 2) - blurred(mean, 4 * half)
     tops = np.flatnonzero(relief == running(np.maximum, relief[None], half)[0])

@@ -75,7 +75,7 @@ def prepared(case: Case, top: int | None, draws: int | None) -> tuple[Ranking, S
     if case.done != case.level:
         raise MsError("its rows are components, not peaks", "give raw files or an unshrunk matrix")
     ranking, recipe = case.studied()[0], case.bundle.recipe
-    ranking = ranking[ranking.effects.any(axis=0)][: top and max(top, CANDIDATES)]
+    ranking = ranking.used()[: top and max(top, CANDIDATES)]
     first, _, last = sources(recipe.steps[: case.level], bins := recipe.grid.centres())
     candidates, (low, high) = np.full(len(bins), -1), case.layout.peaks.bounds
     for number, peak in enumerate(ranking.peaks.tolist()):

@@ -34,7 +34,7 @@ def _row_columns(batch: Batch, predictions: Text) -> Table:
 def contributions_in(case: Case, top: int | None, most: int | None) -> Table:
     """Return a line for each of the study's markers and each spectrum of its sample."""
     ranking, batch, shares = case.studied(most)
-    ranking, layout = ranking[ranking.effects.any(axis=0)][:top], case.layout
+    ranking, layout = ranking.used()[:top], case.layout
     used, contributions, z = _by_peak(case, shares)
     markers, rows = np.divmod(np.arange(len(ranking.peaks) * len(z)), len(z))
     places = used.searchsorted(ranking.peaks)[markers]

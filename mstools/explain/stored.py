@@ -25,7 +25,8 @@ class Stored:
     level: int  # the steps after which its peaks are defined
     peaks: Peaks
     ranking: Ranking
-    folds: list[Array]  # outputs, peaks and effects
+    origins: Array  # of the columns, among those that every fold started from
+    folds: list[Array]  # the first and last of these, and the signs, of each one's leading peaks
 
     def figures(self) -> Array:
         """Return them for all peaks; NaN for those that were not kept."""
@@ -41,14 +42,12 @@ class Stored:
         """
         count, signs = len(outputs), np.sign(ranking.effects[outputs, np.arange(len(outputs))])
         limits, votes = np.maximum(2 * np.arange(1, count + 1), AMONG_THE_FIRST), np.zeros(count)
-        for fold_outputs, peaks, sizes in self.folds:
-            own, places = np.unique(peaks, return_inverse=True)
-            effects = np.zeros((len(ranking.effects), len(own)))
-            np.add.at(effects, (fold_outputs, places), sizes)
-            ranks = np.argsort(np.argsort(-abs(effects).max(axis=0), kind="stable"))
-            at = own.searchsorted(ranking.peaks) % len(own)
-            alike = (own[at] == ranking.peaks) & (signs * effects[outputs, at] > 0)
-            votes += alike & (ranks[at] < limits)
+        places = self.origins[ranking.columns]
+        for fold in (fold for fold in self.folds if fold.size):
+            order = np.argsort(fold[0])
+            ranks = order[fold[0, order].searchsorted(places, "right") - 1]
+            inside = (fold[0, ranks] <= places) & (places <= fold[1, ranks])
+            votes += inside & (ranks < limits) & (signs * fold[2 + outputs, ranks] > 0)
         share = votes / len(self.folds) if self.folds else np.full(count, np.nan)
         if np.isnan(self.ranking.figures).all():
             figures = ranking.figures[:, outputs, np.arange(count)]
@@ -75,14 +74,9 @@ def stored_in(bundle: Bundle) -> Stored | None:
     level = start + level_in(recipe.steps[start:])
     if any("axes" in step.state for step in recipe.steps[:level]):
         return None
-    first, _, last = sources(recipe.steps[start:level], recipe.positions(start))
-    peaks = Peaks(np.unpackbits(final["starts"], count=len(first)).astype(bool))
-    folds, of_column = [], peaks.of_column
-    for outputs, origins, sizes in (own["effects"] for own in bundle.importances[1:] if own):
-        columns = first.searchsorted(origins, "right") - 1
-        # A fold may have picked a peak, or kept a feature, that the final fit did not.
-        inside = (columns >= 0) & (origins <= last[columns])
-        folds.append(np.array([outputs, np.where(inside, of_column[columns], -1 - origins), sizes]))
+    origins = sources(recipe.steps[start:level], recipe.positions(start))[1]
+    peaks = Peaks(np.unpackbits(final["starts"], count=len(origins)).astype(bool))
+    folds = [fold["peaks"] for fold in bundle.importances[1:] if fold]
     columns, figures = final["columns"], final["figures"].astype(float)
-    ranking = Ranking(of_column[columns], columns, figures[0], figures[1:])
-    return Stored(about["method"][0], level, peaks, ranking, folds)
+    ranking = Ranking(peaks.of_column[columns], columns, figures[0], figures[1:])
+    return Stored(about["method"][0], level, peaks, ranking, origins, folds)

@@ -32,6 +32,9 @@ class Ranking:
     def __getitem__(self, which: Array | slice) -> "Ranking":
         return Ranking(*(values[..., which] for values in vars(self).values()))
 
+    def used(self) -> "Ranking":
+        return self[np.flatnonzero(self.effects.any(axis=0))]
+
 
 def is_on_disk(rows: Rows, count: int) -> bool:
     """Say whether a study of `count` such rows is too bulky to be held."""
@@ -80,7 +83,8 @@ def slack_of(subject: Subject) -> float:
 def effects_of(contributions: Array, deviations: Array) -> Array:
     """Return mean absolute contributions, with the sign of how they follow the intensity."""
     sizes = abs(contributions).mean(axis=1)
-    return np.where(np.einsum("orc,rc->oc", contributions, np.sign(deviations)) < 0, -sizes, sizes)
+    against = np.einsum("orc,rc->oc", contributions, np.sign(deviations)) < 0
+    return np.asarray(np.where(against, -sizes, sizes))
 
 
 def figures_of(frame: Frame, peaks: Peaks, classes: list[str]) -> Array:

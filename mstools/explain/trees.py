@@ -140,4 +140,4 @@ def _weights(met: Array, shares: Array) -> Array:
     logs = np.log1p(t / unmet) @ met.astype(float) + np.log(unmet).sum(axis=2, keepdims=True)
     products = np.exp(logs, out=logs)
     if_met = (widths * (1 - shares[:, None]) / (unmet + t)).swapaxes(1, 2) @ products
-    return np.where(met, if_met, (widths / (t - 1)).T @ products)
+    return np.asarray(np.where(met, if_met, (widths / (t - 1)).T @ products))
