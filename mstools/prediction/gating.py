@@ -24,7 +24,7 @@ def through_gate(frame: Frame, gate: Gate, rejecting: bool) -> Frame:
         values = of_vitals(obs, gate.span) | of_values(gate, block)
         beyond: dict[str, Array] = {name: values[name] - own for name, own in gate.limits.items()}
         # More digits would show the rounding, which depends on the rows that came along.
-        distances[at] = np.exp(np.maximum(beyond["peaks"], beyond["shape"])).round(2)
+        distances[at] = np.exp(np.maximum(beyond.get("peaks", -np.inf), beyond["shape"])).round(2)
         for name in (name for name in CHECKS if name in beyond and rejecting):
             rows = at.start + np.flatnonzero(beyond[name] > 0)
             frame.reject(rows, *CHECKS[name])

@@ -16,6 +16,7 @@ from mstools.splitting.groups import Strata, units_of
 from mstools.steps.chain import learning_from
 from mstools.training.fits import Fit, Method, fit
 
+log = logging.getLogger(__name__)
 _INNER_FOLDS = 3
 # With more rows than this, one inner fit gives answers enough.
 _FEW_ROWS = 3000
@@ -86,7 +87,10 @@ def calibration_of(
     """`values` is repeats x rows x classes, with NaN where a row was not held out."""
     labels = frame.labels.coded_by(classes)
     repeats, rows = np.nonzero(~np.isnan(values[..., 0]) & (labels >= 0))
-    if params.get("vote") == "hard" or len(np.unique(labels[rows])) < 2:
+    if params.get("vote") == "hard":
+        return None
+    if len(np.unique(labels[rows])) < 2:
+        log.warning("no groups can be held out to calibrate on, so do not trust the probabilities")
         return None
     balanced = (
         params["class_weight"] != "none"

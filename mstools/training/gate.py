@@ -18,7 +18,8 @@ from mstools.models.shifts import apexes_of, medians, shifts_of, windows_in
 from mstools.splitting.groups import Strata, units_of
 
 _ROWS, _FOLDS, _DIRECTIONS = 400, 5, 16
-_MOST_MEASURED = 20_000
+_MOST_MEASURED, _FEWEST_FOR_PEAKS = 20_000, 16
+_CLASS_CLEARANCE, _STUDY_CLEARANCE = 0.4, 0.8
 # Each check's quantile of the held-out values, and what is added to it.
 _LIMITS = {
     "saturated": (0.99, 4.0),
@@ -27,7 +28,7 @@ _LIMITS = {
     "strong": (0.99, 2.3),
     "rough": (0.99, 0.4),
     "smooth": (0.99, 0.4),
-    "peaks": (0.975, 0.15),
+    "peaks": (0.98, 0.15),
     "shape": (0.99, 0.4),
 }
 # Training spectra that are all but identical must not make any other a stranger.
@@ -54,14 +55,23 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
     bases = {}
     for name, view in (("shape", whole), ("peaks", peaks)):
         bases[name], values[name] = _subspace(view, labels, folds)
-    filled, groups = whole.any(axis=1), int(units.max()) + 1
-    limits = {name: _limit(name, cells[filled], groups) for name, cells in values.items()}
+    noise = _noise_distance(roots, bases["peaks"], random)
+    sound, groups = whole.any(axis=1), int(units.max()) + 1
+    # Failed spectra among the training rows must not open the gate to noise.
+    distinct_from_noise = _clear_of(noise, values["peaks"][sound], labels[sound])
+    if distinct_from_noise:
+        sound &= values["peaks"] < noise
+    limits = {name: _limit(name, cells[sound], groups) for name, cells in values.items()}
+    if distinct_from_noise:
+        limits["peaks"] = min(limits["peaks"], noise)
+    if whole.shape[1] < _FEWEST_FOR_PEAKS:
+        limits |= dict.fromkeys(("peaks", "rough", "smooth"), np.nan)
 
     measured = _drawn(frame.labels.filled, classes, _MOST_MEASURED, random) | drawn
-    landmarks, shifts = _landmarks(
-        frame, replace(matrix.recipe, steps=matrix.recipe.steps[:step]), rows, measured
-    )
+    recipe = replace(matrix.recipe, steps=matrix.recipe.steps[:step])
+    landmarks, shifts = _landmarks(frame, recipe, rows, measured)
     usual = {"signal": numbers(own, TOTAL), "shift": shifts[drawn]}
+    slack = {"signal": 0.0, "shift": _finest_shift(landmarks, recipe) if landmarks else 0.0}
     gate = Gate(
         step,
         span,
@@ -70,7 +80,7 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
         {name: limit for name, limit in limits.items() if limit == limit},
         groups,
         landmarks,
-        {name: _quantiles(cells) for name, cells in usual.items() if np.isfinite(cells).any()},
+        {n: _usual(cells, slack[n]) for n, cells in usual.items() if np.isfinite(cells).any()},
     )
     return gate, _measures(obs, matrix.recipe) | {"shift": shifts.astype(np.float32)}
 
@@ -115,6 +125,20 @@ def _spanning(gram: Array, labels: Array, width: int) -> Array:
     return orthonormal
 
 
+def _noise_distance(roots: Array, basis: Array, random: np.random.Generator) -> float:
+    """Return the distance that nearly all rows exceed once their columns are shuffled."""
+    rows = roots[random.integers(len(roots), size=100)].reshape(100, -1)
+    peaks = checks.split(random.permuted(rows, axis=1).reshape(100, *roots.shape[1:]))[1]
+    distances = checks.unexplained(checks.energy(peaks @ basis.T), checks.energy(peaks))
+    return float(np.quantile(distances, 0.02))
+
+
+def _clear_of(noise: float, distances: Array, labels: Array) -> bool:
+    """Say whether the study, and each of its classes, has peaks that noise lacks."""
+    worst = max(np.median(distances[labels == code]) for code in np.unique(labels))
+    return bool(noise > max(worst + _CLASS_CLEARANCE, np.median(distances) + _STUDY_CLEARANCE))
+
+
 def _limit(name: str, values: Array, groups: int) -> float:
     if not len(values := values[~np.isnan(values)]):
         return np.nan
@@ -126,8 +150,15 @@ def _limit(name: str, values: Array, groups: int) -> float:
     return max(usual + margin + 2 / groups, _LEAST_LIMITS.get(name, -np.inf))
 
 
-def _quantiles(values: Array) -> list[float]:
-    return [*map(float, np.quantile(values[np.isfinite(values)], [0.01, 0.5, 0.99]))]
+def _usual(values: Array, slack: float) -> list[float]:
+    low, middle, high = np.quantile(values[np.isfinite(values)], [0.01, 0.5, 0.99]).tolist()
+    return [low - slack, middle, high + slack]
+
+
+def _finest_shift(landmarks: Landmarks, recipe: Recipe) -> float:
+    """Return a tenth of a bin. Peaks of one bin lie at the same apex in every spectrum."""
+    widths = np.diff(recipe.grid.centres()[landmarks.bins[:, :2]]).T
+    return float(shifts_of(landmarks.apexes + widths / 10, landmarks)[0])
 
 
 def _landmarks(

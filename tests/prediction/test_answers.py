@@ -21,7 +21,10 @@ def cells(table, name):
 
 def test_the_columns_are_the_documented_ones(lab):
     (row,) = lab.table("ms-predict model.h5 new/sim1-001-1.mzML")
-    assert " ".join(row) == "file spectrum group status reason prediction p_case p_control seen"
+    assert (
+        " ".join(row)
+        == "file spectrum group status reason prediction p_case p_control seen distance"
+    )
     assert (row["status"], row["reason"], row["prediction"]) == ("ok", "", "control")
 
 

@@ -13,6 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScale
 from mstools.core.errors import MsError
 from mstools.core.recipe import Step
 from mstools.models import MODELS
+from mstools.models.calibration import calibrated
 from mstools.steps.chain import extended, shrunk
 from mstools.store.bundle_file import read_bundle
 from tests.models.libraries import library_probabilities, params_of, tolerance_of
@@ -70,7 +71,7 @@ def test_held_out_predictions_equal_a_pipeline_refitted_on_the_folds(sh, classes
     data = replace(study(30, 3, 200, classes, 1, zeros), columns=sites).write(sh.folder / "s.csv")
     table = sh.table(
         "ms-bin s.csv | ms-norm --tic | ms-select --top 40 | ms-norm --sqrt --max | "
-        f"ms-split {plan} | ms-select --top 10 | ms-train | ms-eval --predictions"
+        f"ms-split {plan} | ms-select --top 10 | ms-train | tee m.h5 | ms-eval --predictions"
     )
     steps = Normalizer("l1"), SelectKBest(k=40), FunctionTransformer(np.sqrt), Normalizer("max")
     pipeline = make_pipeline(*steps, SelectKBest(k=10), *logistic())
@@ -84,6 +85,8 @@ def test_held_out_predictions_equal_a_pipeline_refitted_on_the_folds(sh, classes
         training = data[~np.isin(data.groups, [row["group"] for row in rows + test])]
         pipeline.fit(training.x.astype(float), training.labels)
         expected = pipeline.predict_proba(data.x[[int(row["spectrum"]) for row in rows]])
+        if rows[0]["set"] == "test":
+            expected = calibrated(expected, read_bundle(sh.folder / "m.h5").calibration)
         np.testing.assert_allclose(probabilities_in(rows), expected, atol=1e-5)
 
 
@@ -139,8 +142,11 @@ def test_after_shrinking_the_rows_that_chose_the_features_cannot_be_scored(sh):
 def test_shrinking_after_setting_a_test_set_aside_changes_no_answer(sh):
     data = study(features=200, effect=1).write(sh.folder / "s.csv")
     sh("ms-bin s.csv | ms-split --test 0.3 | ms-select --top 5 --shrink | ms-train -o model.h5")
-    expected = trained(planned(selected(data.matrix(), 5), test=0.3)).validation.test
-    np.testing.assert_allclose(read_bundle(sh.folder / "model.h5").validation.test, expected)
+    whole = trained(planned(selected(data.matrix(), 5), test=0.3))
+    bundle = read_bundle(sh.folder / "model.h5")
+    assert bundle.calibration is None  # every training row helped to choose the features
+    found = calibrated(bundle.validation.test, whole.calibration)
+    np.testing.assert_allclose(found, whole.validation.test)
 
 
 @pytest.mark.parametrize(
