@@ -6,13 +6,15 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 from mstools import __version__
 from mstools.core.errors import MsError
-from mstools.core.processes import Crash, in_brief, unwrapped
+from mstools.core.processes import Crash, attempt, in_brief, unwrapped
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS, ANSWER_SECONDS, PATIENCE_SECONDS = 4, 30, 2
@@ -61,12 +63,15 @@ class Cluster:
         for logger in map(logging.getLogger, ("distributed", "dask", "tornado", "asyncio")):
             logger.handlers, logger.propagate = [logging.NullHandler()], False
         warnings.filterwarnings("ignore", module=r"distributed\.")
+        options = {"timeout": CONNECT_SECONDS, "set_as_default": False, "name": "mstools"}
+        # Dask would wait forever for a server that says nothing, such as its own dashboard.
+        made = SimpleQueue[Any]()
+        connect = partial(distributed.Client, self.address, **options)
+        Thread(target=lambda: made.put(attempt(connect)), daemon=True).start()
         try:
-            return distributed.Client(  # type: ignore[no-untyped-call]
-                self.address, timeout=CONNECT_SECONDS, set_as_default=False, name="mstools"
-            )
+            return unwrapped(made.get(timeout=CONNECT_SECONDS + 2))
         except Exception as error:
-            cause = "" if isinstance(error, OSError) else f" ({in_brief(error)})"
+            cause = "" if isinstance(error, OSError | Empty) else f" ({in_brief(error)})"
             raise MsError(
                 f"no Dask scheduler answers there{cause}",
                 "give the address that dask scheduler prints, such as tcp://node1:8786",

@@ -21,7 +21,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from mstools.core.processes import attempt
 
-IDLE_SECONDS, WATCH_SECONDS = 3, 0.25
+IDLE_SECONDS, WATCH_SECONDS = 10, 0.25
 # The command's run, working directory, variables for threads, and level of logging.
 Settings = tuple[str, str, dict[str, str], int]
 _thread = threading.local()

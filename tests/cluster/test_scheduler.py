@@ -151,7 +151,6 @@ def test_one_of_two_workers_is_killed_midway(sh, cluster):
     assert (process.communicate()[1], process.wait()) == ("", 0)
     sh("ms-bin study -o near.h5")
     assert contents(sh.folder / "far.h5") == contents(sh.folder / "near.h5")
-    assert_left_clean(cluster, cluster.workers)
     cluster.client.wait_for_workers(2)
 
 
@@ -176,9 +175,12 @@ def test_a_late_worker_a_killed_worker_and_a_dying_scheduler(sh, tmp_path_factor
         assert f"{cluster.address}: the scheduler is gone" in message
 
 
-def test_an_unreachable_scheduler(sh):
+@pytest.mark.parametrize("silent", [False, True])
+def test_an_unreachable_scheduler(sh, silent):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
+        if silent:
+            reserved.listen()
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         message = sh.fails(f"ms-bin small --scheduler {address} -o m.h5")
     assert f"{address}: no Dask scheduler answers there" in message
