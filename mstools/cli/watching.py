@@ -75,7 +75,8 @@ def _answer(
     setup = state.setup(
         Setup(digest, asked.shaping(), facts | {"usual": bundle.gate.usual if bundle.gate else {}})
     )
-    left = News(state, setup, predictor, finish, asked.settle or 0, run.workers).answer(inputs)
+    news = News(state, setup, predictor, finish, asked.settle or 0, run.workers)
+    left = news.answer(inputs, retried=pending is not None)
     return setup, left if asked.paths and not os.path.dirname(axis_file or "") else None
 
 

@@ -60,14 +60,16 @@ class News:
     settle: float
     workers: Workers
 
-    def answer(self, inputs: Sequence[Input]) -> list[str]:
+    def answer(self, inputs: Sequence[Input], retried: bool) -> list[str]:
         """Return the paths that the next run must look at, even if nothing changes."""
-        (answers, troubles), due, pending = self.state.known(self.setup), [], []
-        for item, context in zip(inputs, contexts_of(inputs), strict=True):
-            path = os.fsencode(real_path(item.path))
+        paths, due, pending = [os.fsencode(real_path(item.path)) for item in inputs], [], []
+        answers, troubles = self.state.known(self.setup, paths if retried else None)
+        for item, path, context in zip(inputs, paths, contexts_of(inputs), strict=True):
             stamp = stamp_of(item.path, self.predictor.axis_file)
             file = _File(item, path, stamp, context, answers.get(path), troubles.pop(path, None))
             known = file.answer
+            if known and not stamp.text:
+                continue  # it was answered, and has been cleared away since
             if file.trouble or not (known and file.same_stamp(known) and known.context == context):
                 due.append(file)
         # Such as a copy in progress, which has been renamed since.

@@ -25,6 +25,7 @@ CREATE TABLE setups (id INTEGER PRIMARY KEY, model TEXT, options TEXT, facts TEX
 CREATE TABLE results (id INTEGER PRIMARY KEY, setup INTEGER, time REAL, shown INTEGER,
     path BLOB, stamp TEXT, digest TEXT, context TEXT, outcome TEXT, message BLOB, modified REAL,
     spectra INTEGER, rejected INTEGER, signal REAL, shift REAL, distance REAL, lines TEXT);
+CREATE INDEX paths ON results (setup, path);
 CREATE INDEX unshown ON results (setup) WHERE NOT shown;
 CREATE TABLE surveys (command TEXT PRIMARY KEY, digest TEXT, pending TEXT);
 PRAGMA application_id = {_APPLICATION};
@@ -86,13 +87,19 @@ class State:
         rows = self._sql.execute("SELECT * FROM setups ORDER BY id")
         return {row[0]: Setup(row[1], row[2], json.loads(row[3])) for row in rows}
 
-    def known(self, setup: int) -> tuple[dict[bytes, Known], dict[bytes, Known]]:
-        """Return each path's latest answer, and the failures and deferrals since."""
+    def known(
+        self, setup: int, paths: Iterable[bytes] | None = None
+    ) -> tuple[dict[bytes, Known], dict[bytes, Known]]:
+        """Return the latest answer, and any failure or deferral since, of these paths or of all."""
         answers: dict[bytes, Known] = {}
         troubles: dict[bytes, Known] = {}
-        query = f"SELECT path, {', '.join(Known._fields)} FROM results WHERE setup = ? ORDER BY id"
-        for row in self._sql.execute(query, [setup]):
-            (answers if row[5] == ANSWERED else troubles)[row[0]] = Known._make(row[1:])
+        query = f"SELECT path, {', '.join(Known._fields)} FROM results WHERE "
+        asked: list[tuple[str, list[object]]] = [("+setup = ?", [setup])]  # + spares the index
+        if paths is not None:
+            asked = [("setup = ? AND path = ?", [setup, path]) for path in paths]
+        for condition, values in asked:
+            for row in self._sql.execute(f"{query}{condition} ORDER BY id", values):
+                (answers if row[5] == ANSWERED else troubles)[row[0]] = Known._make(row[1:])
         return answers, troubles
 
     def record(

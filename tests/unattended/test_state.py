@@ -131,7 +131,7 @@ def test_another_model_or_option_or_label_answers_again(lab):
     assert lines(lab(f"{RUN} --min-confidence 0.9999"), "status") == [("rejected",)]
     (lab.folder / "s.csv").write_text("file,label\nout/a.txt,b\n")
     assert lines(lab(f"{RUN} --samples s.csv"), "label") == [("b",)]
-    assert silent(lab, f"{RUN} --samples s.csv")
+    assert silent(lab, "rm out/a.txt; ms-predict model.h5 --state seen --samples s.csv")
     listed = lab.table("ms-info seen --answers")
     assert [row["options"] for row in listed] == ["", "", "--min-confidence 0.9999", ""]
     assert len({row["model_digest"] for row in listed}) == 2
