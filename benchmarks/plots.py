@@ -60,7 +60,8 @@ def simulate(folder, count, width):
     with open(table, "w") as file:
         file.write("file\tspectrum\tgroup\tlabel\tstatus\tprediction\tp_a\tp_b\n")
         file.writelines(
-            f"s{group}.imzML\t{n}\ts{group}\t{'ab'[code]}\tok\t{'ab'[p > 0.5]}\t{1 - p:.6g}\t{p:.6g}\n"
+            f"{group}.imzML\t{n}\t{group}\t{'ab'[code]}\tok\t{'ab'[p > 0.5]}\t"
+            f"{1 - p:.6g}\t{p:.6g}\n"
             for n, (group, code, p) in enumerate(
                 zip(groups.tolist(), codes.tolist(), chances.tolist(), strict=True)
             )

@@ -27,4 +27,8 @@ $(OUT)/settings: FORCE
 $(OUT)/binned.h5: $(OUT)/settings
 	ms-bin --samples "$$SAMPLES" $(BIN) -o $@
 
-.PHONY: all FORCE
+# A figure of all that a rule lists. The first part of its name is its kind.
+$(OUT)/%.pdf:
+	ms-plot $(basename $*) $^ $(OPTIONS) -o $@
+
+.PHONY: all figures FORCE

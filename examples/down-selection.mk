@@ -30,3 +30,7 @@ $(OUT)/scores.tsv: $(ARMS:%=$(OUT)/%.model.h5)
 
 $(OUT)/sizes.txt: $(OUT)/split.h5 $(patsubst %,$(OUT)/%.shrunk.h5,$(filter-out all,$(ARMS)))
 	wc -c $^ > $@
+
+figures: $(OUT)/roc.pdf $(OUT)/compare.pdf
+$(OUT)/roc.pdf $(OUT)/compare.pdf: $(ARMS:%=$(OUT)/%.model.h5)
+$(OUT)/compare.pdf: OPTIONS = --metric auc

@@ -82,3 +82,7 @@ $(OUT)/labels.tsv: $(foreach kind,network pretrained-on-all,$(ABLATED:%=$(OUT)/%
 
 $(OUT)/%.pretraining.tsv: $(OUT)/%.pretrained-on-all.h5 $(OUT)/%.pretrained-on-few.h5 $(OUT)/%.not-pretrained.h5
 	$(COMPARE)
+
+figures: $(OUT)/compare.pdf $(OUT)/map.pdf
+$(OUT)/compare.pdf $(OUT)/map.pdf: $(MODELS:%=$(OUT)/%.model.h5)
+$(OUT)/compare.pdf: OPTIONS = --metric auc,balanced_accuracy

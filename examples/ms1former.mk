@@ -60,3 +60,10 @@ $(OUT)/external.tsv: $(OUT)/ms1former.h5 FORCE
 $(OUT)/proteins.tsv: $(OUT)/settings FORCE
 	ms-bin "$$PROTEINS" | ms-label --samples "$$SAMPLES" --on sample | \
 	  ms-norm --impute half-min --log | ms-split $(SPLIT) | ms-train --model forest | $(EVAL) -o $@
+
+figures: $(patsubst %,$(OUT)/%.pdf,spectra roc sweep importances)
+$(OUT)/spectra.pdf: $(OUT)/split.h5
+$(OUT)/roc.pdf: $(MODELS:%=$(OUT)/%.model.h5) $(OUT)/ms1former.h5
+$(OUT)/sweep.pdf: $(OUT)/widths.tsv
+$(OUT)/sweep.pdf: OPTIONS = --against 'Bin width (m/z)'
+$(OUT)/importances.pdf: $(OUT)/ms1former.h5

@@ -35,9 +35,16 @@ $(OUT)/scores.tsv: $(MODELS:%=$(OUT)/%.model.h5)
 $(OUT)/%.scores.tsv: $(OUT)/msmce-%.network.h5 $(OUT)/%.network.h5
 	$(EVAL) --by fold $^ -o $@
 
-$(OUT)/costs.tsv: $(foreach name,$(BACKBONES),$(OUT)/$(name).network.h5 $(OUT)/msmce-$(name).network.h5)
+NETWORKS = $(foreach name,$(BACKBONES),$(OUT)/$(name).network.h5 $(OUT)/msmce-$(name).network.h5)
+$(OUT)/costs.tsv: $(NETWORKS)
 	for each in $^; do \
 	  ms-info $$each | grep -E '^(model|parameters|operations|training_memory)' || exit; done > $@
 
-$(OUT)/ablation.tsv: $(addprefix $(OUT)/,resnet50.network.h5 encoder.stage.h5 channels.stage.h5 msmce-resnet50.network.h5)
+ABLATION = $(addprefix $(OUT)/,resnet50.network.h5 encoder.stage.h5 channels.stage.h5 msmce-resnet50.network.h5)
+$(OUT)/ablation.tsv: $(ABLATION)
 	$(EVAL) --by fold $^ -o $@
+
+figures: $(patsubst %,$(OUT)/%.pdf,tsne confusion training radar)
+$(OUT)/tsne.pdf: $(OUT)/split.h5
+$(OUT)/confusion.pdf $(OUT)/radar.pdf: $(NETWORKS)
+$(OUT)/training.pdf: $(ABLATION)

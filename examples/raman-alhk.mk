@@ -28,3 +28,11 @@ $(OUT)/scores.tsv: $(patsubst %,$(OUT)/%.model.h5,raw pca relieff fusion)
 $(OUT)/sobol.tsv: $(OUT)/split.h5
 	$(SELECT_fusion) $< | $(ALHK) $(TUNE) --write-sobol $@ \
 	  --write-matrix $(OUT)/cross-validation-matrix.tsv > /dev/null
+
+figures: $(patsubst %,$(OUT)/%.pdf,steps spectra split compare surface cube sobol)
+$(OUT)/steps.pdf: $(OUT)/binned.h5 $(OUT)/split.h5
+$(OUT)/spectra.pdf $(OUT)/split.pdf: $(OUT)/split.h5
+$(OUT)/spectra.pdf: OPTIONS = --mark $(BANDS)
+$(OUT)/compare.pdf: $(OUT)/scores.tsv
+$(OUT)/surface.pdf $(OUT)/cube.pdf: $(OUT)/fusion.model.h5
+$(OUT)/sobol.pdf: $(OUT)/sobol.tsv

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import warnings
 from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -209,6 +210,7 @@ def _chart(
     from mstools.reports.charts.sources import Asked, source_of
     from mstools.store.pipes import output
 
+    warnings.simplefilter("ignore")  # matplotlib's, as of an axis that has only one value
     module = import_module(f"mstools.reports.charts.{KINDS[kind].module}")
     with ExitStack() as stack:
         sources = [source_of(name, stack, options.get("score", ())) for name in names]

@@ -87,13 +87,13 @@ def _runs(scans: Table) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(files[order])) + 1)
 
 
-def _title(ion: float | None, tolerance: float | None) -> str:
+def _title(ion: float, tolerance: float | None) -> str:
     return f"m/z {ion:.8g}" + f" ± {tolerance or 0:g}" * bool(tolerance) if ion else "All ions"
 
 
 def _of_matrix(matrix: Matrix, asked: Asked) -> Iterator[_Panel]:
     _times(matrix.obs)
-    for ion in asked.mz or [None]:
+    for ion in asked.mz or [0]:
         rows = matrix.rows
         rows = rows.columns(columns_near(matrix.positions, ion, asked.tolerance)) if ion else rows
         sums = [block.map(np.nan_to_num).reduce_rows(np.add) for block in rows.blocks()]
@@ -109,7 +109,7 @@ def _of_files(inputs: list[Input], asked: Asked) -> list[_Panel]:
     if asked.mz and not values.any():
         problem = f"there is no signal within {tolerance:g} of {listing(asked.mz)}"
         raise MsError(problem, "check --mz, or give a wider --tolerance")
-    titles = (_title(ion, tolerance) for ion in asked.mz or [None])
+    titles = (_title(ion, tolerance) for ion in asked.mz or [0])
     return [(title, table, own) for title, own in zip(titles, values, strict=True)]
 
 
@@ -149,7 +149,8 @@ def rt_map(sources: Sequence[Source], asked: Asked) -> Figure:
         maps, heights = _highest(matrix, runs, columns)
     if not len(lit := np.concatenate([own[own > 0] for own in maps])):
         raise MsError("it has no signal to draw", "give a wider --range")
-    scale = LogNorm(min(np.median(lit), lit.max() / 100), lit.max(), clip=True)
+    dimmest = float(min(np.median(lit), lit.max() / 100))
+    scale = LogNorm(dimmest, lit.max(), clip=True)
     across = min(len(runs), 2 if len(runs) <= 4 else 3)
     size = (5.0, 3.4) if len(runs) == 1 else (6.4 / across, 4.8 / across)
     page, each = panels(len(runs), size, across, (0.25, 0.4))
@@ -157,7 +158,7 @@ def rt_map(sources: Sequence[Source], asked: Asked) -> Figure:
     for axes, rows, values in zip(each, runs, maps, strict=True):
         starts = times[rows[:: -(-len(rows) // _CELLS)]]
         edges = np.r_[starts, times[rows[-1]] + np.ptp(times[rows]) / len(rows)]
-        picture = axes.pcolormesh(edges, heights, values.T.clip(scale.vmin), norm=scale)
+        picture = axes.pcolormesh(edges, heights, values.T.clip(dimmest), norm=scale)
         picture.set_rasterized(True)
         name, most = shown(files[rows[:1]].tolist()[0]), int(size[0] / 0.065)
         axes.set_title(name if len(name) <= most else "…" + name[-most:], size=8)

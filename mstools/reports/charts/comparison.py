@@ -35,10 +35,14 @@ def of_set(scores: Sequence[Score], name: str | None, level: str) -> list[Score]
     for row in scores:
         if row.metric == "n":
             sets.setdefault(row.set, set()).add(row.model)
-    name = name or max(sets, key=lambda own: (len(sets[own]), own == "test"), default="")
+    if not sets:
+        raise MsError("it has no rows of the metric 'n'", "give the whole table of ms-eval")
+    name = name or max(sets, key=lambda own: (len(sets[own]), own == "test"))
     if name not in sets:
         raise MsError(f"it has no scores of a set '{name}'", f"give --set {listing(sets)}")
-    return [row for row in scores if (row.set, row.level) == (name, level)]
+    if not (found := [row for row in scores if (row.set, row.level) == (name, level)]):
+        raise MsError(f"it has no scores by {level}", "give the other --level")
+    return found
 
 
 def overall(scores: Sequence[Score], metric: str) -> list[Score]:

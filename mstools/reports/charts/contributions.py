@@ -156,7 +156,7 @@ def _heatmap(
     pooled = f", {together:,} averaged in each column" * (together > 1)
     axes.set(xticks=[], xlabel=counted(len(codes), "spectrum") + pooled)
     axes.set_ylabel(markers_name(markers, axis))
-    ends = np.searchsorted(starts, np.r_[0, sizes.cumsum()]) - 0.5
+    ends = np.r_[0, -(-sizes // together)].cumsum() - 0.5
     entries = []
     for name, left, right in zip(names, ends, ends[1:], strict=False):
         strip = 1 + 0.04 / height, 1 + 0.14 / height

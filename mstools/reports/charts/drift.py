@@ -52,8 +52,9 @@ def drift(sources: Sequence[Source], asked: Asked) -> Figure:
         axes.autoscale(axis="y")
         axes.margins(y=0.12)
         axes.locator_params("y", nbins=3, integer=column in ("spectra", "failed"))
-        axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=2, maxticks=9))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
+        ticks = AutoDateLocator(minticks=2, maxticks=9)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(ticks)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
         axes.tick_params(labelbottom=axes is each[-1])
         axes.xaxis.get_offset_text().set_visible(axes is each[-1])
         if axes is each[0]:

@@ -13,7 +13,7 @@ from mstools.core.errors import MsError, about
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
 from mstools.core.recipe import Binning, Recipe
-from mstools.core.table import Table, Text, text
+from mstools.core.table import Table, Text, take, text
 from mstools.readers.inputs import Input, find_inputs
 from mstools.reports.charts.sources import Asked, Source
 from mstools.reports.charts.wording import axis_name
@@ -86,8 +86,7 @@ def unbiased(matrix: Matrix, fitted: bool) -> tuple[Matrix, str]:
             f"its values were shaped by its own labels, through '{step.name}'",
             "give rows that were held out, or --fitted to draw these anyway",
         )
-    frame = replace(matrix, kept=None).restart_frame().subset(~seen)
-    matrix = replace(before(matrix, SUPERVISED), rows=frame.rows, obs=frame.obs, kept=None)
+    matrix = replace(matrix, rows=matrix.rows.subset(~seen), obs=take(matrix.obs, ~seen))
     return matrix, "Only rows whose labels did not shape the values are shown."
 
 

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from importlib import import_module
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -58,7 +59,7 @@ def _umap(scores: Array, seed: int) -> Array:
         if not os.access(os.path.expanduser("~"), os.W_OK):
             os.environ.setdefault("NUMBA_CACHE_DIR", str(folder))
         try:
-            from umap import UMAP
+            UMAP = import_module("umap").UMAP
         except ModuleNotFoundError:
             raise MsError(
                 "UMAP needs the extra 'umap'",
@@ -91,7 +92,9 @@ def _projection(
         axes.locator_params(nbins=5)
     size, many = float(np.clip(110 / np.sqrt(len(points)), 1.8, 5.5)), len(points) > 3000
     if shades is not None:
-        spots = axes.scatter(*points.T, s=size**2, c=shades[chosen], lw=0, rasterized=many)
+        spots = axes.scatter(
+            points[:, 0], points[:, 1], size**2, shades[chosen], lw=0, rasterized=many
+        )
         colour_bar(axes, spots, shown(asked.column or ""))
     else:
         # Classes take turns, so that none is buried under the one drawn last.

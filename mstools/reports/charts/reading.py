@@ -1,5 +1,7 @@
 """Reads bundles, and the tables that our commands print, also as a spreadsheet saves them."""
 
+import numpy as np
+
 from mstools.core.bundle import Bundle
 from mstools.core.errors import about
 from mstools.core.formulas import unescaped
@@ -37,7 +39,9 @@ def read_table(source: Source) -> Table:
             split = source.sort == "crossing" and name.lower().startswith("on_")
             if split or name.lower() in _NUMBERS[source.sort]:
                 values = parsed_numbers(name, own, lines or range(2, len(own) + 2))
-                table["on_" + name[3:] if split else name.lower()] = values
+                table["on_" + name[3:] if split else name.lower()] = np.where(
+                    np.isinf(values), np.nan, values
+                )
             else:
                 kept = source.sort in ("trials", "choices") and name.lower() not in (
                     "chosen",

@@ -38,7 +38,8 @@ def _sets_in(source: Source, asked: Asked) -> Iterator[tuple[str, list[Predictio
 
     table = tables.read_table(source.path)
     name = "predictions" if source.name == STDIO else source.name
-    for column in asked.score or [None]:
+    columns: list[str | None] = [*asked.score] or [None]
+    for column in columns:
         own = f"{name}:{column}" if len(asked.score) > 1 else name
         yield own, tables.from_table(table, column, asked.positive)
 
@@ -54,10 +55,10 @@ def held_out(sources: Sequence[Source], asked: Asked) -> Models:
     every = [name for _, _, sets in found for name in sets]
     wanted = asked.set or max(every, key=lambda name: (every.count(name), name == "test"))
     chosen = []
-    for source, _, sets in found:
-        if wanted not in sets and (asked.set or len(sets) > 1):
-            raise MsError(f"it has no set '{wanted}'", f"give --set {listing(sets)}", source.file)
-        chosen.append(sets.get(wanted) or next(iter(sets.values())))
+    for source, _, own in found:
+        if wanted not in own and (asked.set or len(own) > 1):
+            raise MsError(f"it has no set '{wanted}'", f"give --set {listing(own)}", source.file)
+        chosen.append(own.get(wanted) or next(iter(own.values())))
     return list(zip(named([name for _, name, _ in found], asked), chosen, strict=True))
 
 

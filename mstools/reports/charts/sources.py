@@ -19,7 +19,7 @@ TABLES = (
     ("contributions", ("contribution", "rank")),
     ("traces", ("rank", "rt", "intensity")),
     ("markers", ("importance", "position")),
-    ("scores", ("metric", "model", "value")),
+    ("scores", ("metric", "model", "set", "level", "value")),
     ("crossing", ("tuned_on", "metric")),
     ("sobol", ("first_order", "setting", "total")),
     ("trials", ("trial", "balanced_accuracy")),

@@ -39,7 +39,7 @@ def trace(axes: Axes, x: Array, y: Array, joined: bool, **look: Any) -> Line2D:
     x, y = x[kept], y[kept]
     if not joined:
         x, y = x[y != 0].repeat(3), np.outer(y[y != 0], [0, 1, np.nan]).ravel()
-    return axes.plot(x, y, **({"linewidth": 0.9, "solid_capstyle": "butt"} | look))[0]
+    return axes.plot(x, y, linewidth=0.9, solid_capstyle="butt", **look)[0]
 
 
 def name_peaks(axes: Axes, x: Array, y: Array, tops: Array, count: int) -> None:

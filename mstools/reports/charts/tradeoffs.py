@@ -59,7 +59,7 @@ def _settings(bundles: list[Bundle], asked: Asked) -> tuple[list[float], list[st
     each: list[dict[str, Any]] = []
     for bundle in bundles:
         recipe = bundle.recipe
-        own = {recipe.grid.kind: recipe.grid.step} if recipe.grid.step else {}
+        own: dict[str, Any] = {recipe.grid.kind: recipe.grid.step} if recipe.grid.step else {}
         own |= {"top": len(recipe.positions())} | bundle.model.params
         each.append(own | {f"{s.name}.{k}": v for s in recipe.steps for k, v in s.params.items()})
     known = [key for key in each[0] if all(type(own.get(key)) in (int, float) for own in each)]

@@ -16,7 +16,7 @@ from mstools.reports.charts.scored import named
 from mstools.reports.charts.sources import Asked, Source
 from mstools.store.pipes import STDIO
 
-_DASHES = {"training": "--", "validation": "-"}
+_DASHES: dict[str, Any] = {"training": "--", "validation": "-"}
 
 
 def training(sources: Sequence[Source], asked: Asked) -> Figure:
@@ -74,5 +74,5 @@ def _draw(axes: Axes, account: Params | None, measure: str, **look: Any) -> None
     for rows, dash in _DASHES.items():
         if epochs and (key := f"{rows}_{measure}") in epochs[0]:
             values = [own[key] for own in epochs]
-            spot = {"marker": "o", "markevery": [kept - 1]} if kept and "alpha" not in look else {}
-            axes.plot(range(1, len(epochs) + 1), values, linestyle=dash, **(look | spot))
+            spots = [kept - 1] if kept and "alpha" not in look else []
+            axes.plot(range(1, len(epochs) + 1), values, "o", ls=dash, markevery=spots, **look)

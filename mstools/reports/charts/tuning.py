@@ -94,6 +94,8 @@ def tuning(sources: Sequence[Source], asked: Asked) -> Figure:
 
 def _settings(table: Table, asked: Asked) -> list[_Setting]:
     known = [name for name in table if name.lower() not in _NOT_SETTINGS]
+    if not known:
+        raise MsError("it has no column of settings", "make it again")
     if lacking := [name for name in asked.against if name not in known]:
         raise MsError(f"there is no setting '{lacking[0]}'", f"choose from {listing(known)}")
     varied = [name for name in known if len(text(table, name).present()) > 1]
