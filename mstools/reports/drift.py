@@ -13,7 +13,7 @@ from mstools.store.state import DEFERRED, FAILED, Result, Setup, State
 
 _DIGEST_LETTERS = 12
 # The gate rejects up to one good spectrum in twenty.
-_USUAL_SHARE, _ALARMING_SHARE = 0.05, 0.2
+_USUAL_SHARE, _ALARMING_SHARE = 0.05, 0.1
 _FIGURES = ("files", "spectra", "rejected", "failed", "signal", "shift_ppm", "shift", "distance")
 
 
