@@ -111,9 +111,10 @@ def _serve(connection: "Connection") -> None:
 
 def end_stand_in() -> None:
     """Give its memory back."""
+    global _stand_in
     if _stand_in:
         _stand_in[0].kill()
-        _stand_in[0].join()
+    _stand_in = None
 
 
 def stop_workers() -> None:
