@@ -37,8 +37,8 @@ class Line(NamedTuple):
         return [words[1] if words[1:] else words[0].partition("=")[2] for words in given]
 
     def spelled(self, arguments: Sequence[str], without: Sequence[str] = ()) -> str:
-        """Spell it with other arguments, and with no -o."""
-        left_out = (None, OUTPUT, *without)
+        """Spell it with other arguments, and with no -o. A cluster changes no result."""
+        left_out = (None, OUTPUT, "scheduler", *without)
         options = [word for own, words in self.parts if own not in left_out for word in words]
         safe = [f"./{own}" if own.startswith("-") and own != STDIO else own for own in arguments]
         return shlex.join([self.name, *safe, *options])

@@ -36,9 +36,9 @@ GRADES = STRONG, WEAK, GUARDED, RESTATES, CLEAR = "strong", "weak", "guarded", "
 CONFOUNDING, ALPHA = "confounding", 0.05
 # Each kind's share of the false alarms. The first lets two batches of four patients be found.
 _SHARES = {ACQUISITION: 0.6, OTHER: 0.2, MEASURE: 0.2, DIAGNOSIS: 0.2}
-# The part of the way from chance to a perfect score that is strong. Disease itself may move the
-# TIC, so that needs more.
-_STRONG_COLUMN, _STRONG_MEASURE = 0.3, 0.6
+# The part of the way from chance to a perfect score that is strong. Spectra give their batch away
+# more readily than their place in the run, and disease itself may move the TIC.
+_STRONG_SITE, _STRONG_COLUMN, _STRONG_MEASURE = 0.3, 0.5, 0.6
 MOST_GROUPS = 2000
 _SHUFFLES, _ENOUGH_HITS, _CELLS_AT_ONCE = 999, 40, 1 << 17
 
@@ -56,8 +56,14 @@ class Finding:
     left_out: bool = False  # every score is from a model that never saw the row's value
 
     @property
+    def is_site(self) -> bool:
+        """Or a batch, or the like, whose values can be left out in turn."""
+        return self.kind == ACQUISITION and not self.ordered
+
+    @property
     def large(self) -> bool:
-        least = _STRONG_MEASURE if self.kind == MEASURE else _STRONG_COLUMN
+        least = _STRONG_SITE if self.is_site else _STRONG_COLUMN
+        least = _STRONG_MEASURE if self.kind == MEASURE else least
         return self.score >= self.chance + least * (1 - self.chance) - 1e-9
 
     @property
@@ -122,8 +128,7 @@ def audit_rows(
 
 
 def sites_among(findings: Sequence[Finding]) -> list[str]:
-    """Name the columns of sites, batches and the like, whose values can be left out in turn."""
-    return [own.name for own in findings if own.kind == ACQUISITION and not own.ordered]
+    return [own.name for own in findings if own.is_site]
 
 
 def warn_of(findings: Sequence[Finding], suggest_report: bool) -> None:

@@ -32,7 +32,10 @@ def read_table(path: Path) -> Table:
     cells, _ = read_records(path, "label", "give a bundle, or the output of ms-predict --samples")
     table: Table = {}
     for name, column in cells.items():
-        table[name if name.startswith("p_") else name.lower()] = Text.of(map(unescaped, column))
+        own = Text.of(column)
+        if (names := [*map(unescaped, own.names)]) != own.names:
+            own = Text.of([*names, ""])[own.codes]
+        table[name if name.startswith("p_") else name.lower()] = own
     table = with_roles(table)
     table = take(table, text(table, "label").filled)
     if not length(table):

@@ -23,6 +23,7 @@ def test_the_verdict_claims_no_more_than_the_study_shows():
     good = study(40, effect=3)
     assert "does better than chance on patients" in headline(good)
     assert "does not show" in headline(study(40))
+    assert "only a little better" in headline(study(2000, features=6, effect=0.25))
     assert "not confirmed on the test set" in headline(good, folds=3, test=2)
     batches = replace(good, columns={"batch": np.where(good.labels == "a", "1", "2")})
     assert "confounding: the column 'batch'" in headline(batches)
@@ -33,7 +34,7 @@ def test_the_mistakes_are_those_of_the_held_out_predictions_and_a_long_list_is_c
     (rows,), (table,) = from_bundle(bundle), mistakes(scored(bundle)[0])
     own = rows.values[0, np.arange(600), rows.labels].reshape(200, 3)
     assert f"{(own.mean(axis=1) < 0.5).sum()} of 200 answers" in table.caption
-    assert f"The first 40 of {(own.min(axis=1) < 0.5).sum()} " in table.note
+    assert f"The first 30 of {(own.min(axis=1) < 0.5).sum()} " in table.note
     worst = own.mean(axis=1).argmin()
     assert table.lines[0] == [
         *(f"s0p{worst}", "ab"[worst % 2], "ba"[worst % 2], "100% of 3"),

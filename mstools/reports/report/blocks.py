@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mstools.evaluation.results import Result
 
-MOST_LINES = 40
+MOST_LINES = 30
 
 
 class Gap(str):
@@ -78,9 +78,8 @@ def of_each(
 ) -> Iterator[Block]:
     """Say once what holds for every model, and otherwise for each under its name."""
     each = [list(build(result)) for result in results]
-    if all(own == each[0] for own in each):
-        yield from each[0]
-        return
+    shared = [block for block in each[0] if all(block in own for own in each)]
+    yield from shared
     for result, blocks in zip(results, each, strict=True):
-        yield Heading(result.name)
-        yield from blocks
+        if own := [block for block in blocks if block not in shared]:
+            yield from (Heading(result.name), *own)

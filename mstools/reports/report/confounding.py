@@ -60,7 +60,8 @@ def findings(result: Result) -> Iterator[Block]:
         lines,
         (0, 5),
         "A score below chance is given as chance. p is from shuffling the patients' labels, and is "
-        "corrected for the number of tests.",
+        "corrected for the number of tests. The axis starts and ends at a spectrum's first and "
+        "last signal.",
     )
     kinds = {found.kind for found in result.findings}
     if ACQUISITION not in kinds:

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from mstools.core.bundle import Bundle
 from mstools.core.table import Table, cell_text, numbers, text
 from mstools.evaluation.results import Result
+from mstools.explain.markers import markers_of
+from mstools.explain.stored import stored_in
 from mstools.reports.charts.markers import marker_names
 from mstools.reports.charts.wording import axis_name
 from mstools.reports.report.blocks import Block, Paragraph, grid
@@ -11,12 +14,15 @@ from mstools.reports.report.blocks import Block, Paragraph, grid
 TOP = 15
 
 
-def top_markers(result: Result) -> Table:
-    if not (result.bundle and any(result.bundle.importances)):
-        return {}
-    from mstools.explain.markers import markers_of
+def has_markers(bundle: Bundle | None) -> bool:
+    return bool(bundle and stored_in(bundle))
 
-    return markers_of(result.bundle, top=TOP)
+
+def top_markers(bundle: Bundle | None, positive: str | None) -> Table:
+    if not bundle or not has_markers(bundle):
+        return {}
+    # A test set may have a class that the model lacks.
+    return markers_of(bundle, TOP, positive if positive in bundle.model.classes else None)
 
 
 def markers(result: Result, table: Table) -> Iterator[Block]:

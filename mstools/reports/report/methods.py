@@ -15,6 +15,7 @@ from mstools.reports.report.blocks import Block, Facts, Gap, Paragraph, Words
 from mstools.reports.report.comparisons import conclusions
 from mstools.reports.report.confounding import audit_in_words
 from mstools.reports.report.lookup import Scores, capital, in_words, sets_of
+from mstools.reports.report.markers import has_markers
 from mstools.reports.report.performance import calling_in_words
 from mstools.reports.report.study import class_sizes, size_of, split_in_words, unnamed_unit
 from mstools.reports.report.verdict import left_out_sentences, sentence
@@ -100,7 +101,7 @@ def checklist(result: Result, results: Sequence[Result], scores: Scores) -> Iter
         "Optimization": _optimization(bundle),
         "Model": {
             "Interpretability": "The positions that matter most are listed under Markers."
-            if bundle and any(bundle.importances)
+            if has_markers(bundle)
             else Gap("whether and how its answers can be explained"),
             "Output": _joined(
                 f"One of {counted(len(first.classes), 'class')}, with {outputs}."

@@ -57,17 +57,15 @@ def _of_set(rows: Predictions, listed: bool) -> Block:
             group or name or f"row {worst + 1}",
             rows.classes[rows.labels[worst]],
             called,
-            f"{shares[case]:.0%} of {sizes[case]:,}" * bool(several),
+            f"{shares[case]:.{int(shares[case] < 0.01)}%} of {sizes[case]:,}" * bool(several),
             f"{beliefs[case]:.3f}" * (rows.kind == PROBABILITIES),
             place * (place != group),
         ]
 
     total = int(np.count_nonzero(shares))
-    caption = f"{capital(where(rows))}, {int(missed.any(axis=0).sum()):,} of "
-    caption += f"{counted(len(sizes), 'answer')} by patient are wrong"
-    caption += " in some repeat" * repeated + f", and {total:,} hold a wrong spectrum" * bool(
-        several
-    )
+    caption = f"Wrong {where(rows)}{' in some repeat' * repeated}: "
+    caption += f"{int(missed.any(axis=0).sum()):,} of {counted(len(sizes), 'answer')} by patient"
+    caption += f"; {total:,} with a wrong spectrum" * bool(several)
     header = ["Patient", "Label", "Called", "Spectra wrong", "P(label)"]
     return grid(
         caption,

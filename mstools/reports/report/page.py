@@ -30,7 +30,8 @@ _TO_FILL_IN = "Marked passages are not recorded in any file, and are for the aut
 def page(
     results: Sequence[Result], scores: Scores, commands: Sequence[Block], workers: Workers
 ) -> str:
-    each, tables = partial(of_each, results), {own: top_markers(own) for own in results}
+    each = partial(of_each, results)
+    tables = {own: top_markers(own.bundle, scores.request.positive) for own in results}
     drawings = (
         pictures.of_scores(results, scores),
         pictures.of_comparisons(results, scores),

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mstools.evaluation.predictions import Predictions
 from mstools.evaluation.results import Result
-from mstools.evaluation.scores import FOLD
 from mstools.reports.charts.wording import metric_name, set_name
 from mstools.reports.colours import in_order
 from mstools.reports.report.blocks import Block, Paragraph, grid
@@ -60,10 +59,13 @@ def performance(result: Result, scores: Scores) -> Iterator[Block]:
             parts[name] = subsets, _OF_SUBSETS
         for name, (subsets, metrics) in parts.items():
             lines = (
-                [own, *(cell(scores.find(result.name, rows.set, m, subset=own)) for m in metrics)]
+                [
+                    own if metrics is _OF_CLASSES else own.removeprefix(f"{name}="),
+                    *(cell(scores.find(result.name, rows.set, m, subset=own)) for m in metrics),
+                ]
                 for own in subsets
             )
-            header = ["Fold" if name == FOLD else name, "Patients", *map(_title, metrics[1:])]
+            header = [name, *map(_title, metrics)]
             yield grid(f"{set_name(rows.set)}, by patient", header, lines)
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mstools.core.errors import MsError
 from mstools.core.parallel import Workers
 from mstools.core.table import Table
-from mstools.evaluation.predictions import CALLS, PROBABILITIES, by_group
+from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions, by_group
 from mstools.evaluation.results import Result
 from mstools.reports.charts.canvas import svg_text
 from mstools.reports.charts.comparison import comparison, repeat_values
@@ -22,7 +22,7 @@ from mstools.reports.report.lookup import LEVELS, Scores, levels_of, main_metric
 from mstools.reports.report.markers import TOP
 
 Drawing = tuple[str, Callable[[], Figure]]  # with its caption
-_HALF_PAGE_POINTS = 430
+_HALF_PAGE_POINTS = 480
 
 
 def of_scores(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
@@ -32,22 +32,30 @@ def of_scores(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
     for number, name in enumerate(sorted(names, key="test".__ne__)):
         models = [(own.name, rows) for own in results for rows in own.sets if rows.set == name]
         levels = levels_of(models[0][1])[: 1 if number else None]
-        for level in levels:
-            own = [(model, by_group(rows) if level == "group" else rows) for model, rows in models]
-            by = f"by {LEVELS[level]}: {set_name(name).lower()}"
-            if called := [model for model in own if model[1].called]:
-                yield f"Confusion, {by}", partial(confusion, called, level)
-            if ranked := [model for model in own if model[1].kind != CALLS]:
-                yield f"ROC, {by}", partial(roc, ranked, level, positive)
-            if number or level != levels[-1]:
-                continue
-            if ranked:
-                yield (
-                    f"Precision and recall, {by}",
-                    partial(precision_recall, ranked, level, positive),
-                )
-            if likely := [model for model in own if model[1].kind == PROBABILITIES]:
-                yield f"Calibration, {by}", partial(calibration, likely, level, positive)
+        finest = [] if number else levels[-1:]
+        at = {"spectrum": models, "group": [(model, by_group(rows)) for model, rows in models]}
+        for title, draw, suits, wanted in (
+            ("Confusion", confusion, _calls, levels),
+            ("ROC", partial(roc, positive=positive), _ranks, levels),
+            ("Precision and recall", partial(precision_recall, positive=positive), _ranks, finest),
+            ("Calibration", partial(calibration, positive=positive), _believes, finest),
+        ):
+            for level in wanted:
+                if own := [(model, rows) for model, rows in at[level] if suits(rows)]:
+                    caption = f"{title}, by {LEVELS[level]}: {set_name(name).lower()}"
+                    yield caption, partial(draw, own, level)
+
+
+def _calls(rows: Predictions) -> bool:
+    return rows.called
+
+
+def _ranks(rows: Predictions) -> bool:
+    return rows.kind != CALLS
+
+
+def _believes(rows: Predictions) -> bool:
+    return rows.kind == PROBABILITIES
 
 
 def of_comparisons(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:

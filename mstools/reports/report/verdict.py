@@ -30,6 +30,7 @@ from mstools.reports.report.lookup import (
 from mstools.reports.report.study import patients_by_class, unnamed_unit
 
 _FEW_PATIENTS = 10
+_LITTLE = 0.3  # of the way from chance to a perfect score
 
 
 def verdict(results: Sequence[Result], scores: Scores) -> Iterator[Block]:
@@ -41,12 +42,14 @@ def verdict(results: Sequence[Result], scores: Scores) -> Iterator[Block]:
             yield Heading(result.name)
         headline, sound = _headline(result, scores)
         yield Paragraph(headline, "headline " + ("sound" if sound else "doubtful"))
-        yield Paragraph(" ".join(sentence(result, rows, scores) for rows in sets_of(result)))
+        yield from (Paragraph(sentence(result, rows, scores)) for rows in sets_of(result))
         yield Bullets([caveat for caveat in own if caveat not in shared])
     if several:
         yield Heading("Together")
         yield Paragraph(" ".join(conclusions(results, scores)))
         shared.append("The best score of several is optimistic, since luck helped to choose it.")
+    elif results[0].bundle and sets_of(results[0])[0].set == "cv":
+        shared.append("There is no test set. If this is the best of many tries, it is optimistic.")
     yield Bullets(shared)
 
 
@@ -91,6 +94,8 @@ def _headline(result: Result, scores: Scores) -> tuple[str, bool]:
     ):
         return "The model beats chance, but only if the rows with no answer are ignored.", False
     whom = "patients that it has not seen" if result.bundle else "these patients"
+    if main.value < chance_of(first) + _LITTLE * (1 - chance_of(first)):
+        return f"The model does only a little better than chance on {whom}.", False
     return f"The model does better than chance on {whom}.", True
 
 
@@ -133,8 +138,6 @@ def _caveats(result: Result, scores: Scores) -> Iterator[str]:
         )
     if not result.bundle and "seen" not in rows.obs:
         yield "The table does not say whether the model learned from these patients."
-    if result.bundle and rows.set == "cv":
-        yield "There is no test set. If this is the best of several pipes, it is optimistic."
     if scores.request.as_published:
         yield "With --as-published, folds count as independent, and p-values are too small."
 
@@ -145,7 +148,7 @@ def _of_audit(result: Result, low: float) -> Iterator[str]:
             also = " The disease itself may cause this." * (found.kind == MEASURE)
             yield f"{capital(str(found))}. The model may have learned that instead.{also}"
         elif found.grade == WEAK and found.score >= low:
-            yield f"{capital(str(found))}, which could account for the model's score."
+            yield f"{capital(str(found))}, which could account for much of the score."
         elif found.grade == RESTATES and found.kind == OTHER:
             yield (
                 f"{capital(found.title)} restates or refines the label. If it describes how the "
