@@ -117,7 +117,7 @@ def _tolerance(
     "--draws",
     type=click.IntRange(1, 1_000_000),
     metavar="N",
-    help="Changed copies for lime and surrogate (default: 5,000), steps for gradients (64), "
+    help="Changed copies for lime and surrogate (default: 5,000), steps for gradients, "
     "or shuffles for permutation (5).",
 )
 @device_option

@@ -13,7 +13,7 @@ from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text
 from mstools.explain.cases import Batch, Case, level_of
-from mstools.explain.gradients import pulled_back
+from mstools.explain.gradients import Integral
 from mstools.explain.interface import Explainer
 from mstools.explain.routes import sources
 from mstools.explain.stored import Stored
@@ -70,6 +70,6 @@ class Embedded(Case):
             bins = sources(recipe.steps[: case.level], recipe.positions(0))[1][shares.columns]
             weights = np.zeros((len(shares.contributions), len(x), recipe.grid.count), np.float32)
             weights[..., bins] = shares.slopes(slack_of(case.subject))
-            return pulled_back(self.subject, x, weights, study is not None, embed=True)
+            return Integral(self.subject, embed=True).of(x, weights, study is not None)
 
         return explain
