@@ -33,8 +33,8 @@ def audit_in_words(result: Result) -> str:
         return ""
     titles = in_words(found.title for found in tested)
     words = f"Confounding was checked by predicting the label from {titles}, one at a time"
-    strong = [str(found) for found in tested if found.grade == audit.STRONG]
-    return f"{words}: {in_words(strong, 4)}." if strong else f"{words}; none did so strongly."
+    signs = [str(found) for found in tested if found.grade != audit.CLEAR]
+    return f"{words}: {in_words(signs, 4)}." if signs else f"{words}; none was significant."
 
 
 def findings(result: Result) -> Iterator[Block]:
@@ -70,8 +70,8 @@ def findings(result: Result) -> Iterator[Block]:
             "patients. Add them to the sample sheet."
         )
     if not (result.bundle and result.bundle.measures):
-        kind = "bundle; train it again" if result.bundle else "table; give the bundle"
-        yield Paragraph(f"The TIC and the axis are not recorded in this {kind} to check them.")
+        kind = "this bundle; train it again to check them" if result.bundle else "a table"
+        yield Paragraph(f"The TIC and the axis are not recorded in {kind}.")
     elif same := [
         title
         for name, title in MEASURES.items()
