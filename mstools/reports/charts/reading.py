@@ -36,19 +36,15 @@ def read_table(source: Source) -> Table:
         table: Table = {}
         for name, own in cells.items():
             assert own is not None
-            split = source.sort == "crossing" and name.lower().startswith("on_")
-            if split or name.lower() in _NUMBERS[source.sort]:
+            key = name.lower().replace(" ", "_")
+            split = source.sort == "crossing" and key.startswith("on_")
+            if split or key in _NUMBERS[source.sort]:
                 values = parsed_numbers(name, own, lines or range(2, len(own) + 2))
-                table["on_" + name[3:] if split else name.lower()] = np.where(
-                    np.isinf(values), np.nan, values
-                )
+                values[np.isinf(values)] = np.nan
+                table["on_" + name[3:] if split else key] = values
             else:
-                kept = source.sort in ("trials", "choices") and name.lower() not in (
-                    "chosen",
-                    "fit",
-                )
                 words = Text.of([*map(unescaped, own.names), ""])[own.codes]
-                table[name if kept else name.lower()] = words
+                table[name if source.sort in ("trials", "choices") else key] = words
         return table
 
 
