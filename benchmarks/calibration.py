@@ -28,6 +28,7 @@ from mstools.evaluation.held_out import from_bundle  # noqa: E402
 from mstools.evaluation.scores import Request, score  # noqa: E402
 from mstools.models import model_named  # noqa: E402
 from mstools.splitting.plans import Scheme, make_plan  # noqa: E402
+from mstools.training.fits import Runtime  # noqa: E402
 from mstools.training.permutation import permutation_test  # noqa: E402
 from mstools.training.train import train  # noqa: E402
 
@@ -84,7 +85,8 @@ def study(options, seed):
     for number, (name, (scheme, judged)) in enumerate(PLANS.items()):
         plan = make_plan(data[0].obs, scheme, seed)
         planned = [replace(matrix, plan=plan) for matrix in data]
-        bundles = [train(matrix, options.model, params, seed, Workers()) for matrix in planned]
+        bare = Workers(), Runtime(bare=True)
+        bundles = [train(matrix, options.model, params, seed, *bare) for matrix in planned]
         each = [rows for own in bundles for rows in from_bundle(own) if rows.set == judged]
         scores = [*score(MODELS[0], each[0], replace(request, positive="b"))]
         scores += compare(MODELS, each, request)

@@ -85,7 +85,7 @@ def bin_study(
             f"all {len(failures):,} inputs failed, the first being {failures[0]}",
             "no output was written",
         )
-    matrix = as_matrix(files, _with_polarity(recipe, files))
+    matrix = as_matrix(files, with_polarity(recipe, files))
     sheets = [item.entry.sheet for item in inputs if item.entry]
     with about(sheets[0] if sheets else listing((item.name for item in inputs), 1)):
         check_spelling(matrix.obs)
@@ -209,7 +209,7 @@ def _parts(_: None, tasks: list[Task]) -> list[list[Task]]:
     return found
 
 
-def _with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:
+def with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:
     """Record the one polarity that was met, so that new files are read alike."""
     signs = set().union(*(file.polarities for file in files))
     if recipe.binning.polarity or not signs:

@@ -13,12 +13,12 @@ from mstools import readers
 from mstools.binning.accumulate import Binned, Total, bin_rows
 from mstools.binning.accuracy import check_accuracy
 from mstools.binning.crashes import watched
-from mstools.binning.digests import row_digests
 from mstools.binning.features import onto_features
 from mstools.binning.kinds import Kinds
 from mstools.binning.lone import as_one, lone_kind
 from mstools.binning.resample import interpolate, onto_kept_axis
 from mstools.binning.spool import Spooled, spool
+from mstools.binning.vitals import identified
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.grid import EDGE_NUDGE
@@ -194,7 +194,7 @@ def _at_unit_height(rows: Binned) -> Binned:
 
 
 def _piece(job: Job, rows: Binned, columns: Table) -> Piece:
-    return Piece(spool(job.folder, rows), columns | {"digest": row_digests(rows)})
+    return Piece(spool(job.folder, rows), columns | identified(rows))
 
 
 def _binned(job: Job, points: Points, mode: Mode) -> Iterator[tuple[Array, Binned]]:

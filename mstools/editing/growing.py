@@ -16,8 +16,8 @@ from mstools.binning.study import (
     as_matrix,
     bin_files,
     report_warnings,
+    with_polarity,
 )
-from mstools.binning.study import _with_polarity as with_polarity
 from mstools.binning.tasks import Job
 from mstools.core.arrays import Array, among
 from mstools.core.errors import MsError, counted

@@ -7,6 +7,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
+from mstools.core.matrix import UNSHOWN
 from mstools.core.plan import NOT_SCORED, Plan
 from mstools.core.table import Table, Text, distinct, join, take, text
 from mstools.evaluation.identity import group_numbers
@@ -14,7 +15,7 @@ from mstools.evaluation.predictions import Predictions, answer_columns, with_all
 
 FOLD_TEST = "fold_test"
 # A sheet's columns of these names would be misread in a table of predictions.
-_NOT_LISTED = ("set", "repeat", "fold", "prediction", "status", "seen", "digest", "fitted_on")
+_NOT_LISTED = ("set", "repeat", "fold", "prediction", "status", "seen", "fitted_on", *UNSHOWN)
 
 
 def plan_of(bundle: Bundle) -> Plan:

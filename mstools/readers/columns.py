@@ -6,13 +6,14 @@ import numpy as np
 
 from mstools.core.errors import MsError
 from mstools.core.formulas import unescaped
+from mstools.core.matrix import UNSHOWN
 from mstools.core.table import Column, Table, Text
 
 # Matched in any letter case.
 KNOWN = ("file", "spectrum", "label", "group", "sample", "x", "y")
 NUMERIC = ("spectrum", "x", "y")
 # mstools writes these itself, so a user's column of the same name gets a suffix.
-RESERVED = ("file", "spectrum", "rt", "digest", "fitted_on", "error_ppm", "_index", ".")
+RESERVED = ("file", "spectrum", "rt", "fitted_on", "error_ppm", "_index", ".", *UNSHOWN)
 
 
 def carried(columns: Table, own: tuple[str, ...] = ()) -> Table:

@@ -14,7 +14,7 @@ from mstools.models import NETWORKS
 from mstools.models.calibration import fit_calibration
 from mstools.splitting.groups import Strata, units_of
 from mstools.steps.chain import learning_from
-from mstools.training.fits import Fit, Method, fit
+from mstools.training.fits import Fit, Method, fit, unlogged
 
 log = logging.getLogger(__name__)
 _INNER_FOLDS = 3
@@ -70,15 +70,12 @@ def _inner_folds(frame: Frame, training: Array, unusable: Array, seed: int) -> l
 def _inner_answers(job: tuple[Frame, Array, Method, list[str]], held: Array) -> Array:
     """Return NaN if a fit on fewer rows cannot be made, as the final one still can."""
     frame, training, method, classes = job
-    # Whatever a fit has to say, the final one has said.
-    logging.disable(logging.WARNING)
     try:
-        fitted = fit(method, learning_from(frame, training & ~held))
-        return fitted.answers(frame.subset(held), classes, method.compute)
+        with unlogged():
+            fitted = fit(method, learning_from(frame, training & ~held))
+            return fitted.answers(frame.subset(held), classes, method.compute)
     except MsError:
         return np.full((int(held.sum()), len(classes)), np.nan)
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 def calibration_of(

@@ -1,5 +1,8 @@
 """One fit: the learned steps and a model, from training rows to answers for others."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import field
 from importlib import import_module
 
@@ -109,6 +112,16 @@ def posed(method: Method, training: Frame) -> tuple[Array, Problem]:
         columns, x = columns[filled], x.compress(filled, axis=1)
     y = training.labels.coded_by(classes)
     return columns, resampled(Problem(x, y, method.params, method.seed, method.threads, classes))
+
+
+@contextmanager
+def unlogged() -> Iterator[None]:
+    """For further fits, whose warnings the user's own fit has given already."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def features_of(frame: Frame) -> Rows:

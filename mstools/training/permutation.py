@@ -20,7 +20,8 @@ from mstools.evaluation.held_out import from_bundle, plan_of
 from mstools.evaluation.metrics import observed
 from mstools.evaluation.predictions import Predictions, by_group
 from mstools.evaluation.scores import Score
-from mstools.training.retrain import for_refits, retrain, unlogged
+from mstools.training.fits import unlogged
+from mstools.training.retrain import for_refits, retrain
 
 log = logging.getLogger(__name__)
 _METRICS = {"balanced_accuracy": "", "auc": "auc_"}

@@ -6,8 +6,8 @@ from mstools.core.bundle import Bundle
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.explain.shuffling import Losses, Shuffler
-from mstools.training.fits import Runtime, fit
-from mstools.training.retrain import as_trained, for_refits, unlogged
+from mstools.training.fits import Runtime, fit, unlogged
+from mstools.training.retrain import as_trained, for_refits
 from mstools.training.train import Fitter, Fold, Study, study_of
 from mstools.training.tuning.tuner import set_up
 

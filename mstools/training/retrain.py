@@ -1,8 +1,5 @@
 """Repeats whatever made a bundle."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -44,16 +41,6 @@ def retrain(bundle: Bundle, matrix: Matrix, workers: Workers) -> Bundle:
 def for_refits(bundle: Bundle, workers: Workers) -> Workers:
     """A network has threads or a GPU of its own, and neither survives a fork."""
     return replace(workers, jobs=1) if bundle.model.training else workers
-
-
-@contextmanager
-def unlogged() -> Iterator[None]:
-    """Whatever a fit has to say was said when the bundle was trained."""
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 def as_trained(bundle: Bundle, matrix: Matrix, workers: Workers) -> tuple[Bundle, Matrix]:

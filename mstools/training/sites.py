@@ -15,7 +15,8 @@ from mstools.evaluation.audit import Finding, sites_among
 from mstools.evaluation.held_out import from_bundle, plan_of
 from mstools.evaluation.predictions import Predictions
 from mstools.splitting.plans import column
-from mstools.training.retrain import retrain, unlogged
+from mstools.training.fits import unlogged
+from mstools.training.retrain import retrain
 
 # More values than this are left out only on request, as each costs a fit.
 MOST_SITES = 20

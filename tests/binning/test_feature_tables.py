@@ -67,7 +67,8 @@ def test_new_tables_are_matched_by_feature(sh, table):
     assert "".join(row["prediction"] for row in new) == "ab" * 10
     # Another analysis numbers other features alike.
     write_mzmine(sh.folder / "other.csv", values, mz + 1)
-    assert "features differ" in sh.fails("ms-predict model.h5 other.csv", 3)
+    (row,) = sh.table("ms-predict model.h5 other.csv")
+    assert (row["status"], "features differ" in row["reason"]) == ("rejected", True)
     assert "features differ" in sh.fails("ms-bin t.csv other.csv -o out.h5")
 
 
