@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -54,17 +55,15 @@ def _tsne(scores: Array, seed: int) -> Array:
 
 
 def _umap(scores: Array, seed: int) -> Array:
+    if not (found := find_spec("umap")):
+        remedy = "run pip install '.[umap]' in the mstools checkout, or draw tsne"
+        raise MsError("UMAP needs the extra 'umap'", remedy)
     with temporary() as folder, warnings.catch_warnings(action="ignore"):
-        # numba fails if it finds no folder to write in.
-        if not os.access(os.path.expanduser("~"), os.W_OK):
+        # numba keeps what it compiles in one of these, and fails if it can write in neither.
+        places = os.path.dirname(found.origin or ""), os.path.expanduser("~")
+        if not any(os.access(place, os.W_OK) for place in places):
             os.environ.setdefault("NUMBA_CACHE_DIR", str(folder))
-        try:
-            UMAP = import_module("umap").UMAP
-        except ModuleNotFoundError:
-            raise MsError(
-                "UMAP needs the extra 'umap'",
-                "run pip install '.[umap]' in the mstools checkout, or draw tsne",
-            ) from None
+        UMAP = import_module("umap").UMAP
         layout = UMAP(n_neighbors=min(15, len(scores) - 1), random_state=seed, init="pca")
         return np.asarray(layout.fit_transform(scores))
 
