@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -58,7 +59,6 @@ class Case:
     done: int  # the steps that it has had; no fewer than level_of the bundle
     effort: Effort
     positive: str | None = None
-    real: bool = True
 
     @staticmethod
     def made_up(bundle: Bundle, effort: Effort, positive: str | None) -> "Case":
@@ -68,7 +68,13 @@ class Case:
         x = np.zeros((_MADE_UP_ROWS, len(positions)), np.float32)
         x[:, bundle.model.columns] = mean + np.vstack([noise, -noise]) * spread
         frame = Frame(Rows.of(x), {"spectrum": np.arange(len(x))}, positions)
-        return Case(bundle, frame, len(bundle.recipe.steps), effort, positive, real=False)
+        return Case(
+            bundle, frame, len(bundle.recipe.steps), replace(effort, made_up=True), positive
+        )
+
+    @property
+    def real(self) -> bool:
+        return not self.effort.made_up
 
     @property
     def classes(self) -> list[str]:

@@ -143,7 +143,9 @@ def log_t_tails(squared: Array, freedom: Array) -> Array:
             fraction = fraction * c * d
         if not (abs(c * d - 1) > 1e-8).any():
             break
-    gammas = np.array([math.lgamma(own + 0.5) - math.lgamma(own) for own in half.tolist()])
+    knots = np.geomspace(0.4, half.max(initial=1), 2000)
+    exact = [math.lgamma(knot + 0.5) - math.lgamma(knot) for knot in knots.tolist()]
+    gammas = np.interp(np.log(half), np.log(knots), exact)
     tail = gammas - (half + 0.5) * np.log1p(odds) + np.log(np.sqrt(odds / np.pi) * fraction / a)
     logs[known] = np.where(direct, tail, np.log1p(-np.exp(tail))).clip(_LEAST_LOG, 0)
     return logs

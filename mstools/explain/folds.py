@@ -3,6 +3,7 @@
 This runs after every fit of every training, so it looks at a few rows and keeps a few columns.
 """
 
+import json
 import logging
 import zlib
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from mstools.core.blocks import Block
 from mstools.core.bundle import Fitted
 from mstools.core.compute import Compute
 from mstools.core.frame import Frame
-from mstools.core.recipe import State, Step, names_as_array
+from mstools.core.recipe import State, Step
 from mstools.core.rows import Rows
 from mstools.core.table import numbers, take, text
 from mstools.explain.interface import Effort, Subject, outputs_of
@@ -92,8 +93,9 @@ def _importances(
         everything = sample if sample.rows.count == count else apply_steps(early, training)
         figures = figures_of(everything, peaks, model.classes)
     ranking = ranked(shares, peaks, figures)[: max(FINAL_PEAKS // outputs_of(model), 500)]
+    about = {"method": effort.method, "steps": len(steps), "whole": whole}
     return {
-        "about": names_as_array({"method": [str(effort.method)], "steps": [s.name for s in steps]}),
+        "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
         "reference": np.array([subject.mean, subject.spread]),
         "starts": np.packbits(peaks.starts),
         "columns": ranking.columns.astype(np.int32),

@@ -22,6 +22,7 @@ class Effort:
     draws: int | None = None  # perturbed copies, or steps of an integral; the method's usual number
     seed: int = 0
     compute: Compute = field(default_factory=Compute)
+    made_up: bool = False  # the rows are noise, which says nothing of how columns vary together
 
 
 @record

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 DRAWS, KERNEL_WIDTH, RIDGE = 5000, 0.75, 1.0
 _TOLERANCE, _MOST_ROUNDS = 1e-3, 50
 _VALUES_AT_ONCE = 1 << 22
-_SOLVED_AT_ONCE = 64
+_SOLVED_AT_ONCE, _FEWEST_ROWS = 64, 10
 
 
 def lime(subject: Subject, study: Array | None) -> Explainer:
@@ -49,7 +49,10 @@ def surrogate(subject: Subject, study: Array | None) -> Explainer:
     Noise in single columns seldom changes the neighbours of a mean spectrum, but that line crosses
     between the classes. Opposite changes to the same point cancel whatever else differs there.
     """
-    noise = _noise(subject, max((subject.effort.draws or DRAWS) // 2, 1))
+    count = max((subject.effort.draws or DRAWS) // 2, 1)
+    real = study is not None and len(study) >= _FEWEST_ROWS and not subject.effort.made_up
+    # Few draws cannot probe thousands of columns one by one, but they can the ways that rows differ.
+    noise = _noise(subject, count, study if real and 4 * len(subject.mean) > count else None)
 
     def explainer(x: Array) -> Explainer:
         up, down = (_answers(subject, noise, x - subject.mean, sign) for sign in (1, -1))
@@ -64,15 +67,21 @@ def surrogate(subject: Subject, study: Array | None) -> Explainer:
     return lambda x: np.concatenate([explainer(row)(row) for row in x[:, None]], axis=1)
 
 
-def _noise(subject: Subject, count: int) -> Array:
-    """Return standard normal draws: zero in a column that never varied."""
+def _noise(subject: Subject, count: int, like: Array | None = None) -> Array:
+    """Return normal draws, independent or correlated like some rows. Constant columns stay zero."""
     width = len(subject.mean)
     if 4 * count * width > (memory_bytes() or np.inf) / 2:
         raise MsError(
             f"{count:,} draws of {width:,} features do not fit in memory",
             "give fewer --draws, or train on fewer features",
         )
-    noise = np.random.default_rng(subject.effort.seed).standard_normal((count, width), np.float32)
+    random = np.random.default_rng(subject.effort.seed)
+    if like is not None:
+        z = ratios(like - subject.mean, subject.spread * np.float32(len(like) ** 0.5))
+        return np.asarray(random.standard_normal((count, len(z)), np.float32) @ z)
+    if (varied := np.count_nonzero(subject.spread)) > count:
+        log.warning(f"the draws are few for {varied:,} features, so ranks are noisy; raise --draws")
+    noise = random.standard_normal((count, width), np.float32)
     noise[:, subject.spread == 0] = 0
     return noise
 

@@ -1,11 +1,15 @@
 """A study's markers: the peaks that drive a model, ranked."""
 
+import logging
+
 from mstools.core.bundle import Bundle
 from mstools.core.table import Table
 from mstools.explain.cases import Case
 from mstools.explain.interface import Effort
 from mstools.explain.layout import Layout, check_classifies
 from mstools.explain.stored import stored_in
+
+log = logging.getLogger(__name__)
 
 
 def markers_of(
@@ -16,6 +20,11 @@ def markers_of(
     stored, effort = stored_in(bundle), effort or Effort()
     if stored is None or effort.method not in (None, stored.method):
         return markers_in(Case.made_up(bundle, effort, positive), top)
+    if not stored.whole:
+        log.warning(
+            "the study was too large to read again, so this rests on its first rows; "
+            "give its matrix as PATH to explain and test all of it"
+        )
     layout = Layout(bundle.recipe, stored.level, stored.peaks, bundle.model.classes, positive)
     return layout.markers(layout.ordered(stored.ranking)[:top], stored, stored.method)
 

@@ -1,5 +1,7 @@
 """Which neighbouring columns are one peak. Neither the model nor class differences decide."""
 
+from functools import cached_property
+
 import numpy as np
 
 from mstools.core.arrays import Array
@@ -22,11 +24,11 @@ class Peaks:
 
     starts: Array  # marks each run's first column
 
-    @property
+    @cached_property
     def of_column(self) -> Array:
         return np.asarray(self.starts.cumsum() - 1)
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[Array, Array]:
         """Return each peak's first and last column."""
         first = np.flatnonzero(self.starts)
@@ -57,13 +59,14 @@ def peaks_of(frame: Frame, real: bool = True) -> Peaks:
     if even.mean() < 0.9:
         return Peaks(starts)
     x = frame.rows.array()
-    mean, fine = x.mean(axis=0, dtype=np.float64), np.median(gaps) <= _FINE
+    mean, fine = x.mean(axis=0).astype(float), (spacing := np.median(gaps)) <= _FINE
     joinable = even & (mean[1:] != 0) & (mean[:-1] != 0)
     pairs, alone = np.flatnonzero(joinable), not real or len(x) < _FEWEST_ROWS
+    pairs = pairs[:: len(pairs) // _PAIRS + 1]
     if _is_smooth(mean, pairs) and (fine or alone or _vary_together(x, frame.labels.codes, pairs)):
         half = usual_half_window(Rows.of(mean[None]))
         # In bins of one mass unit, neighbours go together as isotopes do, but are other ions.
-        if half > 1 or not _FINE < np.median(gaps) < 1.1:
+        if half > 1 or not _FINE < spacing < 1.1:
             starts[1:] = ~joinable | _valleys(mean, half)
     elif fine:
         padded = np.pad(mean, 1)
@@ -87,7 +90,6 @@ def _is_smooth(mean: Array, pairs: Array) -> bool:
 
 def _vary_together(x: Array, labels: Array, pairs: Array) -> bool:
     """Say whether, within classes, most neighbours are far more alike than distant columns."""
-    pairs = pairs[:: -(-len(pairs) // _PAIRS)]
     values = x[:, [pairs, pairs + 1, np.roll(pairs, len(pairs) // 3)]].astype(float)
     for code in set(labels.tolist()):
         values[labels == code] -= values[labels == code].mean(axis=0)

@@ -22,6 +22,7 @@ STABLE = 0.8
 @record
 class Stored:
     method: str
+    whole: bool  # false if only the first rows of a bulky study were looked at
     level: int  # the steps after which its peaks are defined
     peaks: Peaks
     ranking: Ranking
@@ -70,7 +71,7 @@ def stored_in(bundle: Bundle) -> Stored | None:
     if not (bundle.importances and "figures" in (final := bundle.importances[0])):
         return None
     recipe, about = bundle.recipe, names_in(final["about"])
-    start = len(recipe.steps) - len(about["steps"])
+    start = len(recipe.steps) - about["steps"]
     level = start + level_in(recipe.steps[start:])
     if any("axes" in step.state for step in recipe.steps[:level]):
         return None
@@ -79,4 +80,4 @@ def stored_in(bundle: Bundle) -> Stored | None:
     folds = [fold["peaks"] for fold in bundle.importances[1:] if fold]
     columns, figures = final["columns"], final["figures"].astype(float)
     ranking = Ranking(peaks.of_column[columns], columns, figures[0], figures[1:])
-    return Stored(about["method"][0], level, peaks, ranking, origins, folds)
+    return Stored(about["method"], about["whole"], level, peaks, ranking, origins, folds)

@@ -103,16 +103,17 @@ def central_columns(peaks: Peaks, columns: Array, weights: Array) -> Array:
 def ranked(shares: Shares, peaks: Peaks, figures: Array | None) -> Ranking:
     """Peaks that the model does not use follow in the order of their p; empty ones are left out."""
     used, contributions = peaks.summed(shares.columns, shares.contributions)
-    effects = np.zeros((len(contributions), int(peaks.starts.sum())), np.float32)
+    effects = np.zeros((len(contributions), len(peaks.bounds[0])), np.float32)
     effects[:, used] = effects_of(contributions, peaks.summed(shares.columns, shares.deviations)[1])
-    figures = untested(*effects.shape) if figures is None else figures
     weights = np.zeros(len(shares.columns))
     if len(used) < len(shares.columns):
         # Standardising makes a peak's foot count as much as its top, which is what names it.
         weights = np.einsum("rc,rc->c", abs(shares.contributions).sum(0), abs(shares.deviations))
-    sizes, least_p = abs(effects).max(axis=0), np.fmin.reduce(figures[LOG_P], axis=0)
-    order = np.lexsort((least_p, -sizes))
-    whole = Ranking(
-        np.arange(len(sizes)), central_columns(peaks, shares.columns, weights), effects, figures
-    )
-    return whole[order[((sizes > 0) | ~np.isnan(least_p))[order]]]
+    sizes = abs(effects).max(axis=0)
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 0)]
+    if figures is not None:
+        least_p = np.where(sizes > 0, np.nan, np.fmin.reduce(figures[LOG_P], axis=0))
+        order = np.append(order, np.argsort(least_p)[: np.count_nonzero(~np.isnan(least_p))])
+    own = untested(len(effects), len(order)) if figures is None else figures[..., order]
+    columns = central_columns(peaks, shares.columns, weights)
+    return Ranking(order, columns[order], effects[:, order], own)
