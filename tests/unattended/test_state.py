@@ -253,13 +253,13 @@ def test_another_file_is_never_taken_for_a_state(lab, setup, problem):
 
 
 def test_drift_shows_an_instrument_going_out_of_tune(lab):
-    days = [{}, {"gain": 0.5}, {"ppm": 600}, {"ppm": 5000}]
+    days = [{}, {"gain": 0.5}, {"ppm": 300}, {"ppm": 5000}]
     for day, settings in enumerate(days):
         for seed in range(100, 106):
             acquire(lab.folder / f"out/{day}-{seed}.txt", seed, age=(9 - day) * 86400, **settings)
     good, weak, shifted, lost = lab.table(f"{RUN} > /dev/null; ms-info seen --drift")
     assert (good["files"], good["rejected"], good["alert"]) == ("6", "0", "")
     assert (float(weak["signal"]), weak["alert"]) == (pytest.approx(0.5, abs=0.03), "weak signal")
-    assert float(shifted["shift_ppm"]) == pytest.approx(600, abs=40)
+    assert float(shifted["shift_ppm"]) == pytest.approx(300, abs=30)
     assert (shifted["alert"], lost["rejected"]) == ("shifted axis", "1")
     assert "many rejected" in lost["alert"]
