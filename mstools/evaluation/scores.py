@@ -97,13 +97,13 @@ def _at_both_levels(
 def _overall(rows: Predictions, request: Request, widening: float) -> Iterator[Figure]:
     yield from _figures(rows, request, widening)
     if rows.called:
-        counts = _confusion(rows)
+        counts = confusion_counts(rows)
         for true in np.flatnonzero(counts.any(axis=1)).tolist():
             for name, count in zip(rows.classes, counts[true].tolist(), strict=True):
                 yield Figure(rows.classes[true], CONFUSION + name, count)
 
 
-def _confusion(rows: Predictions) -> Array:
+def confusion_counts(rows: Predictions) -> Array:
     """Return true class x called class, as the mean over the repeats. Blanks were not called."""
     count, called = len(rows.classes), rows.scored
     if rows.blank is not None:
@@ -117,7 +117,10 @@ def _figures(rows: Predictions, request: Request, widening: float) -> Iterator[F
     strata, positive = Strata.of(rows.groups, rows.labels), request.code(rows)
     figures = measured(rows, *intervals.resamples(rows, strata, request.seed), positive)
     counts = np.pad(strata.counts, ((0, 0), (0, len(rows.classes) - strata.counts.shape[1])))
-    sizes, confusion = (np.count_nonzero(counts, axis=0), counts.sum(axis=0)), _confusion(rows)
+    sizes, confusion = (
+        (np.count_nonzero(counts, axis=0), counts.sum(axis=0)),
+        confusion_counts(rows),
+    )
     called = ratio(confusion, confusion.sum(axis=1, keepdims=True), 0)
 
     def limits(code: int, name: str, values: Array) -> tuple[float, float]:

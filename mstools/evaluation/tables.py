@@ -22,6 +22,7 @@ from mstools.evaluation.predictions import (
     with_all_labels,
 )
 from mstools.readers.cells import Dialect
+from mstools.readers.printed import printed_columns
 from mstools.readers.records import read_records
 
 log = logging.getLogger(__name__)
@@ -29,13 +30,11 @@ log = logging.getLogger(__name__)
 
 def read_table(path: Path) -> Table:
     """Return the labelled rows."""
-    cells, _ = read_records(path, "label", "give a bundle, or the output of ms-predict --samples")
     table: Table = {}
-    for name, column in cells.items():
-        own = Text.of(column)
-        if (names := [*map(unescaped, own.names)]) != own.names:
-            own = Text.of([*names, ""])[own.codes]
-        table[name if name.startswith("p_") else name.lower()] = own
+    for name, column in (_as_printed(path) or _as_saved(path)).items():
+        if isinstance(column, Text) and any(cell[0] == "'" for cell in column.names):
+            column = Text.of([*map(unescaped, column.names), ""])[column.codes]
+        table[name if name.startswith("p_") else name.lower()] = column
     table = with_roles(table)
     table = take(table, text(table, "label").filled)
     if not length(table):
@@ -47,6 +46,27 @@ def read_table(path: Path) -> Table:
             "score other patients, or run ms-eval on the bundle for its held-out score",
         )
     return table
+
+
+def _as_printed(path: Path) -> Table | None:
+    """Read a plain table without making a string of each cell."""
+    cells = printed_columns(path, lambda name: not name.startswith("p_"))
+    if not cells or "label" not in cells:
+        return None
+    places = [number for number, own in enumerate(cells.values()) if own is None]
+    try:
+        values = np.loadtxt(path, float, None, "\t", None, 1, places, ndmin=2, encoding="utf-8").T
+    except ValueError:  # some row has no answer
+        return {name: own for name, own in (printed_columns(path, bool) or {}).items() if own}
+    if ((values < 0) | (values > 1)).any():
+        return None
+    columns = iter(values)
+    return {name: next(columns) if own is None else own for name, own in cells.items()}
+
+
+def _as_saved(path: Path) -> Table:
+    cells, _ = read_records(path, "label", "give a bundle, or the output of ms-predict --samples")
+    return {name: Text.of(column) for name, column in cells.items()}
 
 
 def from_table(table: Table, score: str | None, positive: str | None) -> list[Predictions]:
@@ -115,7 +135,8 @@ def _scores(table: Table, score: str | None, positive: str | None) -> tuple[list
 
 
 def _numbers(table: Table, name: str, kind: str) -> Array:
-    column = text(table, name)
+    if isinstance(column := table[name], np.ndarray):
+        return column
     try:
         values = np.array([*map(float, column.names)])
     except ValueError:

@@ -32,7 +32,7 @@ _LIMITS = {
     "shape": (0.99, 0.4),
 }
 # Training spectra that are all but identical must not make any other a stranger.
-_LEAST_LIMITS = {"peaks": -1.5, "shape": -3.0}
+_LEAST_LIMITS = {"peaks": -1.25, "shape": -3.0}
 
 
 def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[Gate, State]:

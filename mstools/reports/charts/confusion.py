@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from mstools.core.errors import MsError
 from mstools.evaluation.metrics import ratio
-from mstools.evaluation.scores import _confusion
+from mstools.evaluation.scores import confusion_counts
 from mstools.reports.charts.canvas import caption, colour_bar, name_ticks, panels, shown
 from mstools.reports.charts.grids import MOST_CELLS, shaded, write_cells
 from mstools.reports.charts.wording import Models, held_out
@@ -26,7 +26,7 @@ def confusion(models: Models, level: str = "spectrum") -> Figure:
     for _, rows in models:
         places = [classes.index(name) for name in rows.classes]
         tables.append(np.zeros((len(classes), len(classes))))
-        tables[-1][np.ix_(places, places)] = _confusion(rows)
+        tables[-1][np.ix_(places, places)] = confusion_counts(rows)
     cell = 0.12 + 0.07 * max(len(_count(own)) for table in tables for own in table.flat)
     side = max(2.0, len(classes) * max(cell, 0.3))
     titles = [shown(name) for name, _ in models] if len(models) > 1 else [""]
