@@ -23,9 +23,7 @@ _METHODS = ["linear", "treeshap", "paths", "gradients", "surrogate", "lime", "pa
 
 
 def _top(context: click.Context, option: click.Parameter, typed: str) -> int | None:
-    if typed.lower() == "all":
-        return None
-    return click.IntRange(1).convert(click.INT.convert(typed, option, context), option, context)
+    return None if typed.lower() == "all" else click.IntRange(1)(typed, option, context)
 
 
 def _tolerance(

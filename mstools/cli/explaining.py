@@ -126,9 +126,10 @@ class _Job:
         if recipe.binning.axis != "mz" or (recipe.grid.names and recipe.grid.times is None):
             problem = "its features are no m/z values, so there are no ions to trace"
             raise MsError(problem, "leave out --trace and --chromatograms", input_name(asked.model))
-        own = recipe.gaps or (stored_in(self.bundle) is not None and not (asked.method or asked.network))
-        job = replace(self, asked=replace(asked, per="study"), inputs=[] if own else self.inputs)
-        markers, _ = job.markers()
+        stored = stored_in(self.bundle) and not (asked.method or asked.network)
+        # A model of a feature table cannot bin runs.
+        inputs = [] if stored or recipe.gaps else self.inputs
+        markers, _ = replace(self, asked=replace(asked, per="study"), inputs=inputs).markers()
         wanted = recipe.binning.wanted
         runs, failures = runs_of(self.inputs, markers, recipe.grid, wanted, self.run.workers)
         if asked.chromatograms:

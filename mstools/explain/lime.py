@@ -51,7 +51,7 @@ def surrogate(subject: Subject, study: Array | None) -> Explainer:
     """
     count = max((subject.effort.draws or DRAWS) // 2, 1)
     real = study is not None and len(study) >= _FEWEST_ROWS and not subject.effort.made_up
-    # Few draws cannot probe thousands of columns one by one, but they can the ways that rows differ.
+    # Too few draws to probe each column are still enough for the ways in which rows differ.
     noise = _noise(subject, count, study if real and 4 * len(subject.mean) > count else None)
 
     def explainer(x: Array) -> Explainer:

@@ -67,9 +67,13 @@ def steadiness_columns(share: Array, stability: Array) -> Table:
 
 
 def stored_in(bundle: Bundle) -> Stored | None:
-    """Components whose inputs --shrink dropped are no peaks, so those count as nothing stored."""
-    if not (bundle.importances and "figures" in (final := bundle.importances[0])):
+    """Components whose inputs --shrink dropped are no peaks, so those count as nothing stored.
+
+    So does a distilled model's ranking, which knew neither the positions nor the true labels.
+    """
+    if bundle.teacher or not bundle.importances or "figures" not in bundle.importances[0]:
         return None
+    final = bundle.importances[0]
     recipe, about = bundle.recipe, names_in(final["about"])
     start = len(recipe.steps) - about["steps"]
     level = start + level_in(recipe.steps[start:])

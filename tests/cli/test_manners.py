@@ -48,6 +48,7 @@ def test_help_and_version_load_nothing_heavy(sh, name):
         "ms-train --model oracle",
         "ms-train --param depth=3",
         "ms-predict",
+        "ms-explain",
         "ms-simulate",
         "ms-info -j 0",
         "ms-label",

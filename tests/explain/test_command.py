@@ -116,9 +116,8 @@ def test_a_feature_table_keeps_its_names(sh):
 
 
 def test_shrunk_components_go_back_to_positions(study):
-    study(
-        "ms-bin study.csv | ms-select --method pca --top 30 --shrink | ms-train --model pls-da -o m.h5"
-    )
+    shrink = "ms-select --method pca --top 30 --shrink"
+    study(f"ms-bin study.csv | {shrink} | ms-train --model pls-da -o m.h5")
     for source in ("", "study.csv"):
         table = study.table(f"ms-explain m.h5 {source} --top 10")
         assert len(set(column(table, "position")) & POSITIONS) >= 8

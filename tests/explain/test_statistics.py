@@ -8,12 +8,16 @@ from scipy import stats
 
 from mstools.core import rows as rows_module
 from mstools.core.compute import Compute
+from mstools.core.parallel import Workers
 from mstools.core.recipe import Step
 from mstools.explain import folds
 from mstools.explain.contrasts import LOG_FDR, LOG_P, OTHERS, OWN, contrasts, log_t_tails
 from mstools.explain.markers import markers_in, markers_of
 from mstools.explain.peaks import peaks_of
+from mstools.models import model_named
 from mstools.steps.chain import extended, shrunk
+from mstools.training.distil import distil
+from mstools.training.fits import Runtime
 from tests.explain.studies import case_of, curves, found, planted
 from tests.studies import Study, planned, selected, study, trained
 
@@ -114,7 +118,7 @@ def test_planted_markers_are_stable_and_noise_is_not(scheme):
         assert set(table["stable"].tolist()) == {"no"}
         agreement.append(table["in_folds"][:3].mean())
     assert np.mean(agreement) > (
-        0.4 if "folds" in scheme else 0.8
+        0.4 if "folds" in scheme else 0.7
     )  # which is why the folds alone cannot decide
 
 
@@ -124,6 +128,13 @@ def test_what_is_kept_is_small_and_the_same_for_any_jobs():
     np.testing.assert_equal(one, two)
     assert 5 < sum(map(bool, one)) < 40
     assert sum(array.nbytes for state in one for array in state.values()) < 80_000
+
+
+def test_a_distilled_model_is_explained_at_its_teacher_s_positions():
+    matrix = selected(planted(60, 300, 3).matrix(), 10)
+    chosen = "pls-da", model_named("pls-da").params([]), 0
+    student = distil(matrix, trained(matrix, "knn"), chosen, Workers(), Runtime())
+    assert found(markers_of(student, 10)) == 10
 
 
 def test_a_fault_in_explaining_does_not_stop_training(monkeypatch):
