@@ -108,6 +108,6 @@ def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
     for key, value in facts.items():
-        listed = key.endswith(("history", "filters", "warnings", "epochs", "models"))
+        listed = key.endswith(("history", "filters", "warnings", "epochs", "models", "members"))
         for item in value if listed else [value]:
             yield key, shown(item) or "none"

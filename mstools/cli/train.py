@@ -1,5 +1,6 @@
 """ms-train"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from mstools.cli.shell import (
     scheduler_option,
 )
 from mstools.core.errors import MsError, about
-from mstools.models import DEFAULT_MODEL, MODELS, NETWORKS
+from mstools.models import AUTO, MODELS, NETWORKS
 
 if TYPE_CHECKING:
     from mstools.core.bundle import Bundle
@@ -70,7 +71,11 @@ def network_options(function: Function) -> Function:
     return function
 
 
-def model_options(function: Function) -> Function:
+def model_options(default: str) -> Callable[[Function], Function]:
+    return lambda function: _with_model_options(function, default)
+
+
+def _with_model_options(function: Function, default: str) -> Function:
     for option in (
         click.option(
             "--resample",
@@ -82,9 +87,9 @@ def model_options(function: Function) -> Function:
         click.option(
             "--model",
             type=click.Choice([*MODELS, *NETWORKS]),
-            default=DEFAULT_MODEL,
+            default=default,
             metavar="NAME",
-            help=f"One of {', '.join(MODELS)} (default: {DEFAULT_MODEL}), or a network: "
+            help=f"One of {', '.join(MODELS)} (default: {default}), or a network: "
             f"{', '.join(NETWORKS)}.",
         ),
     ):
@@ -97,6 +102,8 @@ def assignments(model: str, options: dict[str, Any]) -> list[str]:
     given = {key: value for key in _SHORTHANDS if (value := options.pop(key, None)) is not None}
     if model in NETWORKS and "resample" in given:
         raise click.UsageError("networks do not --resample; give --param sampling=weighted")
+    if model == AUTO and "resample" in given:
+        raise click.UsageError("auto weighs the classes itself, and does not --resample")
     if model not in NETWORKS and (stray := [key for key in given if key != "resample"]):
         raise click.UsageError(f"--{stray[0].replace('_', '-')} is for networks, not {model}")
     return [*options.pop("param"), *(f"{key}={value}" for key, value in given.items())]
@@ -125,7 +132,7 @@ def write(run: Run, bundle: "Bundle", runtime: "Runtime | None" = None) -> None:
 
 @click.command("ms-train", cls=Command)
 @input_argument
-@model_options
+@model_options(AUTO)
 @checkpoint_option
 @click.option(
     "--init",
@@ -172,15 +179,16 @@ def command(
     earlier = _earlier(run, init or distill, source, device)
     if earlier and distill and not earlier.model.classes:
         raise MsError("it is only pretrained", "first give it to --init", input_name(distill))
+    named = click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT
     if earlier and init:
         from mstools.training.starts import fine_tune, inherited
 
-        named = click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT
         with about(input_name(init)):
             model, params = inherited(
                 earlier, model if named else None, lambda name: assignments(name, options)
             )
     else:
+        model = model if named else _default_model(options, bool(distill))
         params = configurable(model).params(assignments(model, options))
     check_resampling(params)
     if checkpoint and model not in NETWORKS:
@@ -206,6 +214,12 @@ def command(
             f"{teacher['rows']:,} rows ({teacher['balanced_agreement']:.1%} with classes weighed "
             f"alike), when {teacher['held_out']} are held out"
         )
+
+
+def _default_model(options: dict[str, Any], distilling: bool) -> str:
+    """auto takes no setting but the classes' weights, and a student is meant to be quick."""
+    keys = {each.partition("=")[0].strip().lower().replace("-", "_") for each in options["param"]}
+    return "logistic" if distilling or options["resample"] or keys - {"class_weight"} else AUTO
 
 
 def _earlier(run: Run, name: str | None, source: str, device: str) -> "Bundle | None":

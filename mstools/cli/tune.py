@@ -34,7 +34,7 @@ def _table_options(function: Function) -> Function:
 
 @click.command("ms-tune", cls=Command)
 @input_argument
-@model_options
+@model_options("logistic")
 @click.option(
     "--search",
     multiple=True,

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from mstools.models.interface import Model
     from mstools.models.networks.catalog import Network
 
+AUTO = "auto"
 MODELS = {
+    AUTO: "auto.AUTO",
     "logistic": "linear.LOGISTIC",
     "svm-linear": "svm.LINEAR",
     "svm-rbf": "svm.RBF",
@@ -45,7 +47,6 @@ NETWORKS = {
     "clap-simclr": "CLAP_SIMCLR",
     "dreams": "DREAMS",
 }
-DEFAULT_MODEL = "logistic"
 
 
 def model_named(name: str) -> "Model":

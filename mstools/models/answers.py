@@ -13,7 +13,7 @@ from mstools.core.frame import Frame
 from mstools.core.recipe import Recipe, State
 from mstools.core.rows import Rows
 from mstools.core.table import Table
-from mstools.models import NETWORKS, model_named, need_torch
+from mstools.models import AUTO, NETWORKS, model_named, need_torch
 from mstools.steps.chain import apply_steps
 
 PROBE_ROWS = 3
@@ -58,8 +58,8 @@ def make_probe(recipe: Recipe, fitted: Fitted, features: Array, compute: Compute
 
 
 def check_probe(bundle: Bundle, compute: Compute) -> None:
-    # Fifty layers of float32 round differently on each kind of processor.
-    slack = 1e-3 if bundle.model.name in NETWORKS else 1e-6
+    # Long chains of float32 round differently on each kind of processor.
+    slack = 1e-3 if bundle.model.name in (AUTO, *NETWORKS) else 1e-6
     # Arrays that no longer fit each other fail the check too.
     with suppress(IndexError, KeyError, ValueError), np.errstate(all="ignore"):
         found = make_probe(bundle.recipe, bundle.model, bundle.probe["features"], compute)

@@ -26,24 +26,34 @@ def fit_calibration(values: Array, labels: Array, groups: Array, balanced: bool)
     if len(values) > _MOST_ROWS:
         drawn = np.random.default_rng(0).choice(len(values), _MOST_ROWS, p=weights / weights.sum())
         values, labels, weights = values[drawn], labels[drawn], np.ones(_MOST_ROWS)
-    # Platt's targets: however well some groups were called, the next one may be missed.
-    targets = np.full(values.shape, 1 / (count + 2) / (classes - 1))
-    targets[np.arange(len(labels)), labels] = (count + 1) / (count + 2)
     fits = []
     for floor in [_NO_FLOOR] if values.all() else _FLOORS:
         logs = np.log(values + floor)
-        power = _best_power(logs, targets, weights)
+        power = best_power(logs, labels, weights, count)
         scaled = np.log(np.maximum(softmax(power * logs), _NO_FLOOR))
-        fits.append((-weights @ (targets * scaled).sum(axis=1), power, floor))
+        losses = -(_targets(labels, classes, count) * scaled).sum(axis=1)
+        fits.append((weights @ losses, power, floor))
     _, power, floor = min(fits)
     return Calibration(power, floor, count)
 
 
-def _best_power(logs: Array, targets: Array, weights: Array) -> float:
-    """The loss is convex in the power, so bisect its slope."""
-    low, high = _POWERS
+def unchanged(groups: int) -> Calibration:
+    """For a model that has calibrated itself on so many groups."""
+    return Calibration(1.0, _NO_FLOOR, groups)
+
+
+def best_power(scores: Array, labels: Array, weights: Array, groups: int) -> float:
+    """Return the factor that makes scores log odds. The loss is convex in it: bisect its slope."""
+    (low, high), targets = _POWERS, _targets(labels, scores.shape[1], groups)
     for _ in range(24):
         power = (low * high) ** 0.5
-        slope = weights @ ((softmax(power * logs) - targets) * logs).sum(axis=1)
+        slope = weights @ ((softmax(power * scores) - targets) * scores).sum(axis=1)
         low, high = (low, power) if slope > 0 else (power, high)
     return float(power)
+
+
+def _targets(labels: Array, classes: int, groups: int) -> Array:
+    """Platt's: however well some groups were called, the next one may be missed."""
+    targets = np.full((len(labels), classes), 1 / (groups + 2) / (classes - 1))
+    targets[np.arange(len(labels)), labels] = (groups + 1) / (groups + 2)
+    return targets

@@ -101,7 +101,7 @@ class Configurable:
 
 @record
 class Model(Configurable):
-    fit: Callable[[Problem], State]
+    fit: Callable[[Problem], State] | None  # None for a blend, which training/ fits
     predict: Callable[[State, Array], Array]  # probabilities, one column per class
     library: str  # the module that fitting imports
     settings: dict[str, Setting] = field(default_factory=dict)
@@ -113,6 +113,7 @@ class Model(Configurable):
 
     def refit_each(self, problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
         """Sweep with nothing shared."""
+        assert self.fit
         for params in each:
             yield self.predict(self.fit(replace(problem, x=problem.x.copy(), params=params)), new)
 

@@ -13,6 +13,8 @@ from mstools.core.recipe import Recipe
 from mstools.core.roles import CONTROLS, has_role
 from mstools.core.search import Tuning
 from mstools.core.table import Table, length, numbers, text
+from mstools.models import AUTO
+from mstools.models.auto import members_in_words, preparation_in_words
 
 Facts = dict[str, Any]
 
@@ -51,6 +53,11 @@ def describe_bundle(bundle: Bundle, batch_size: int | None = None) -> Facts:
         "trained_on": int(validation.trained_on.sum()),
         "features": len(model.columns),
     }
+    if model.name == AUTO:
+        facts |= {
+            "taken_as": preparation_in_words(model.state),
+            "members": members_in_words(model.state),
+        }
     if model.classes:
         facts["calibration"] = bundle.calibration and vars(bundle.calibration)
         facts["gate"] = bundle.gate and {

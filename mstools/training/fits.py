@@ -22,10 +22,12 @@ from mstools.core.search import Trial
 from mstools.models import NETWORKS, model_named, need_torch
 from mstools.models.answers import made_up_features, probabilities
 from mstools.models.interface import Problem
+from mstools.splitting.groups import units_of
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import apply_steps, fit_steps
 from mstools.steps.gaps import without_gaps
 from mstools.store.scratch import room_for
+from mstools.training.blending import Background, fit_blend
 from mstools.training.networks.checkpoints import Checkpoints
 from mstools.training.resampling import LIBRARY, resampled, resampling_in
 
@@ -54,6 +56,7 @@ class Method:
     layers: tuple[int, int] = (1, 1)  # a tensor's isolation windows and cycles
     runtime: Runtime = field(default_factory=Runtime)
     start: State | None = None  # an earlier network's, whose steps are then not fitted again
+    background: Background = field(default_factory=Background)
 
     @property
     def compute(self) -> Compute:
@@ -91,7 +94,11 @@ def fit(method: Method, training: Frame, validation: Frame | None = None) -> Fit
     columns, problem = posed(method, apply_steps(steps, training))
     model.check(problem)
     made_up = made_up_features(problem.x, method.seed)
-    classes, state = list(problem.names), model.fit(problem)
+    classes = list(problem.names)
+    if model.fit:
+        state = model.fit(problem)
+    else:
+        state = fit_blend(problem, units_of(training.obs), method.background)
     return Fit(
         steps, Fitted(method.model, method.params, method.seed, classes, columns, state), made_up
     )

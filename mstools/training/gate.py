@@ -12,10 +12,11 @@ from mstools.core.held import loaded
 from mstools.core.matrix import FIRST_BIN, LAST_BIN, TOTAL, Matrix
 from mstools.core.recipe import Recipe, State
 from mstools.core.rows import Rows
-from mstools.core.table import Table, distinct, numbers, take
+from mstools.core.table import Table, distinct, numbers, take, text
 from mstools.models import gate as checks
 from mstools.models.shifts import apexes_of, medians, shifts_of, windows_in
 from mstools.splitting.groups import Strata, units_of
+from mstools.splitting.samples import fair_sample
 
 _ROWS, _FOLDS, _DIRECTIONS = 400, 5, 16
 _MOST_MEASURED, _FEWEST_FOR_PEAKS = 20_000, 16
@@ -40,8 +41,8 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
     random, step, obs = np.random.default_rng(seed), matrix.restart().step, frame.obs
     if TOTAL not in obs and not step:
         obs = obs | identified_anew(matrix.restart().rows, matrix.recipe.grid.first)
-    classes = frame.labels.codes
-    drawn = _drawn(training, classes, _ROWS, random)
+    classes, patients = frame.labels.codes, text(obs, "group").codes
+    drawn = _drawn(training, classes, patients, _ROWS, seed)
     rows, own = loaded(frame.rows.subset(drawn)), take(obs, drawn)
     units = units_of(own)
     span = medians(np.array([numbers(own, FIRST_BIN), numbers(own, LAST_BIN)], float))
@@ -67,7 +68,7 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
     if whole.shape[1] < _FEWEST_FOR_PEAKS:
         limits |= dict.fromkeys(("peaks", "rough", "smooth"), np.nan)
 
-    measured = _drawn(frame.labels.filled, classes, _MOST_MEASURED, random) | drawn
+    measured = _drawn(frame.labels.filled, classes, patients, _MOST_MEASURED, seed) | drawn
     recipe = replace(matrix.recipe, steps=matrix.recipe.steps[:step])
     landmarks, shifts = _landmarks(frame, recipe, rows, measured)
     usual = {"signal": numbers(own, TOTAL), "shift": shifts[drawn]}
@@ -85,15 +86,11 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
     return gate, _measures(obs, matrix.recipe) | {"shift": shifts.astype(np.float32)}
 
 
-def _drawn(rows: Array, classes: Array, most: int, random: np.random.Generator) -> Array:
-    """Mark so many of these rows, taking the classes in turn."""
-    if rows.sum() <= most:
-        return rows
-    order = random.permutation(np.flatnonzero(rows))
-    order = order[np.argsort(classes[order], kind="stable")]
-    turns = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    drawn = np.zeros_like(rows)
-    drawn[order[np.argsort(turns, kind="stable")[: max(most, 3 * int((turns == 0).sum()))]]] = True
+def _drawn(rows: Array, classes: Array, groups: Array, most: int, seed: int) -> Array:
+    """Mark so many of these rows, or three for each class."""
+    places, drawn = np.flatnonzero(rows), np.zeros_like(rows)
+    most = max(most, 3 * len(np.unique(classes[places])))
+    drawn[places[fair_sample(classes[places], groups[places], most, seed)]] = True
     return drawn
 
 

@@ -24,9 +24,10 @@ from mstools.core.search import Trial
 from mstools.explain.folds import importances_of
 from mstools.models import NETWORKS
 from mstools.models.answers import make_probe
-from mstools.models.calibration import calibrated
+from mstools.models.calibration import calibrated, unchanged
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import check_unseen, learning_from
+from mstools.training.blending import Background
 from mstools.training.calibrating import answers_without_folds, calibration_of
 from mstools.training.fits import Fit, Method, Runtime, filled_columns, fit
 from mstools.training.gate import fit_gate
@@ -130,7 +131,10 @@ def study_of(
     jobs = 1 if bulky else min(workers.jobs, room)
     fits = 1 + (len(list(plan.each_fold())) if plan else 0)
     method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
-    return Study(frame, plan, classes, replace(method, runtime=Runtime(bare=runtime.bare)), jobs)
+    background, runtime = Background.of(matrix.recipe), Runtime(bare=runtime.bare)
+    return Study(
+        frame, plan, classes, replace(method, runtime=runtime, background=background), jobs
+    )
 
 
 def carry_out(
@@ -180,6 +184,9 @@ def _calibration(
 ) -> Calibration | None:
     """Use the plan's folds, or else validation rows, or else inner folds."""
     frame, classes, params = study.frame, study.classes, final.model.params
+    learned = final.steps or matrix.fitted_on().any()
+    if not study.folds and "judges" in final.model.state and not learned:
+        return unchanged(int(final.model.state["judges"][0]))
     if not study.folds:
         method = replace(study.method, steps=tuple(final.steps), params=params, threads=1)
         roles = study.roles(None)

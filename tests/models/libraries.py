@@ -14,9 +14,12 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
+from mstools.models import MODELS
 from mstools.models.svm import SHARPNESS
 
 TREES = 20
+# The members of auto are checked in test_auto.py.
+WITH_LIBRARY = [name for name in MODELS if name != "auto"]
 
 
 def params_of(name):

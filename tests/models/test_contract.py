@@ -11,10 +11,10 @@ from mstools.models import MODELS
 from mstools.models.answers import check_probe, probabilities
 from mstools.store.bundle_file import read_bundle, write_bundle
 from mstools.store.matrix_file import write_matrix
-from tests.models.libraries import library_probabilities, params_of, tolerance_of
+from tests.models.libraries import WITH_LIBRARY, library_probabilities, params_of, tolerance_of
 from tests.studies import planned, rows_of, study, trained
 
-pytestmark = pytest.mark.parametrize("name", MODELS)
+every_model = pytest.mark.parametrize("name", MODELS)
 
 
 def unbalanced(classes, features=15):
@@ -28,6 +28,7 @@ def answers(bundle, x, sparse=False):
 
 @pytest.mark.parametrize("weighted", [True, False])
 @pytest.mark.parametrize(("classes", "features"), [(2, 15), (4, 15), (2, 150), (4, 150)])
+@pytest.mark.parametrize("name", WITH_LIBRARY)
 def test_the_saved_model_gives_what_its_library_gives(name, classes, features, weighted, tmp_path):
     data = unbalanced(classes, features)
     # Training rows lie exactly on XGBoost's thresholds.
@@ -40,6 +41,7 @@ def test_the_saved_model_gives_what_its_library_gives(name, classes, features, w
     np.testing.assert_allclose(answers(bundle, new), expected, rtol=0, atol=tolerance_of(name))
 
 
+@every_model
 def test_results_do_not_depend_on_the_number_of_jobs(name, sh):
     write_matrix(sh.folder / "m.h5", planned(unbalanced(3).matrix(), test=0.2, folds=2))
     options = " --param ".join([f"--model {name}", *params_of(name)])
@@ -51,6 +53,7 @@ def test_results_do_not_depend_on_the_number_of_jobs(name, sh):
     np.testing.assert_array_equal(one.validation.test, many.validation.test)
 
 
+@every_model
 def test_sparse_rows_and_empty_bins_change_nothing(name):
     data = study(zeros=0.6)
     padded = replace(data, x=np.pad(data.x, ((0, 0), (4, 9))))
@@ -59,6 +62,7 @@ def test_sparse_rows_and_empty_bins_change_nothing(name):
     np.testing.assert_array_equal(answers(dense, data.x), answers(sparse, padded.x, sparse=True))
 
 
+@every_model
 def test_intensities_as_small_as_after_tic_are_learned_from(name):
     data, new = study(40, effect=3), study(40, 1, effect=3, seed=1)
     bundle = trained(replace(data, x=data.x / 2**30).matrix(), name, *params_of(name))
@@ -66,6 +70,7 @@ def test_intensities_as_small_as_after_tic_are_learned_from(name):
     assert np.mean(calls == new.labels) > 0.85
 
 
+@every_model
 def test_absurd_spectra_still_get_probabilities(name):
     bundle = trained(unbalanced(3).matrix(), name, *params_of(name))
     found = answers(bundle, np.float32([[0], [1e30], [-1e30]]).repeat(15, axis=1))
@@ -77,6 +82,7 @@ def test_absurd_spectra_still_get_probabilities(name):
 @pytest.mark.parametrize(
     "x", [[[1], [2]], [[1], [1], [2], [2]], [[1], [2], [2], [1]], [[1, 5], [2, 5], [3, 5], [4, 5]]]
 )
+@every_model
 def test_degenerate_studies_give_probabilities_or_a_plain_refusal(name, x):
     data = replace(study(2, len(x) // 2), x=np.float32(x))
     try:
@@ -88,10 +94,11 @@ def test_degenerate_studies_give_probabilities_or_a_plain_refusal(name, x):
 
 
 @pytest.mark.parametrize("change", [lambda a: a[::-1], lambda a: a[:3], lambda a: a * np.nan])
+@every_model
 def test_a_changed_model_fails_its_self_check(name, change):
     bundle = trained(unbalanced(2).matrix(), name, *params_of(name))
     state = bundle.model.state
-    key = next(key for key in ("support", "weights", "value") if key in state)
+    key = next(key for key in ("support", "weights", "value", "0.scale") if key in state)
     changed = change(state[key])
     with pytest.raises(MsError, match="self-check"):
         check_probe(

@@ -16,7 +16,7 @@ from mstools.models import MODELS
 from mstools.models.calibration import calibrated
 from mstools.steps.chain import extended, shrunk
 from mstools.store.bundle_file import read_bundle
-from tests.models.libraries import library_probabilities, params_of, tolerance_of
+from tests.models.libraries import WITH_LIBRARY, library_probabilities, params_of, tolerance_of
 from tests.studies import overall, planned, probabilities_in, selected, study, trained
 
 SELECT, SPLIT = "ms-select --method ttest --top 50", "ms-split --folds 5 --repeats 2"
@@ -90,7 +90,7 @@ def test_held_out_predictions_equal_a_pipeline_refitted_on_the_folds(sh, classes
         np.testing.assert_allclose(probabilities_in(rows), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", WITH_LIBRARY)
 def test_every_model_is_refitted_with_its_selection_in_each_fold(name):
     data = study(24, features=100, effect=1)
     matrix = planned(selected(data.matrix(), 10), folds=3)

@@ -69,7 +69,7 @@ def test_each_fold_chooses_and_answers_as_a_nested_grid_search_does():
             assert [t.scores["accuracy"] for t in bundle.tuning.trials] == pytest.approx(means)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "auto"])
 def test_sharing_gives_what_refitting_gives(name):
     data = study(30, 2, 40, 3, effect=1, zeros=0.1)[5:]
     matrix = selected(selected(data.matrix(), 15, "abundance"), 5)

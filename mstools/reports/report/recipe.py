@@ -52,6 +52,8 @@ _STEPS = {
     "embed": "embedding by a neural network",
 }
 _MODELS = {
+    "auto": "a blend of kernel ridge regressions on several transforms of the spectrum, weighted "
+    "by their errors in inner folds of the training patients",
     "logistic": "logistic regression with an L2 penalty",
     "svm-linear": "a linear support vector machine",
     "svm-rbf": "a support vector machine with a Gaussian kernel",

@@ -12,7 +12,7 @@ from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.held import Held, loaded
 from mstools.core.recipe import Step
-from mstools.models import NETWORKS, model_named
+from mstools.models import AUTO, NETWORKS, model_named
 from mstools.steps.chain import apply_steps, fit_steps
 from mstools.steps.selection import best
 from mstools.training.fits import Method, features_of, fit, posed
@@ -50,7 +50,7 @@ def outcomes(
     candidates: list[Candidate], training: Frame, scored: Frame, classes: list[str]
 ) -> Iterator[Outcome]:
     """Yield what `fit` and its answers would give for each candidate, in any order."""
-    if candidates[0][1].model in NETWORKS:
+    if candidates[0][1].model in (AUTO, *NETWORKS):
         yield from ((n, _alone(method, training, scored, classes)) for n, method in candidates)
         return
     for family in grouped(candidates, _first_step):
