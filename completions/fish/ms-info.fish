@@ -2,6 +2,8 @@
 complete -c ms-info -l json -d 'Write one JSON object'
 complete -c ms-info -l batch-size -x -d 'Give a network'"'"'s training memory for batches of N (default: its own)'
 complete -c ms-info -l axis-file -x -d 'Take a table'"'"'s positions from the file of this name beside it'
+complete -c ms-info -l answers -d 'List every answer in a state file'
+complete -c ms-info -l drift -d 'Summarise a state file by day'
 complete -c ms-info -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-info -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
 complete -c ms-info -l seed -x -d 'Seed for anything random (default: 0)'

@@ -1,5 +1,5 @@
 # Written by `make generate`; do not edit.
-complete -c ms-train -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk resnet50 densenet121 efficientnet-b0 lstm transformer msmce-resnet50 msmce-densenet121 msmce-efficientnet-b0 msmce-lstm msmce-transformer ms1former mspectraai resnet18 fact clap clap-simclr dreams' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic), or a network: resnet50, densenet121, efficientnet-b0, lstm, transformer, msmce-resnet50, msmce-densenet121, msmce-efficientnet-b0, msmce-lstm, msmce-transformer, ms1former, mspectraai, resnet18, fact, clap, clap-simclr, dreams'
+complete -c ms-train -l model -x -a 'auto logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk resnet50 densenet121 efficientnet-b0 lstm transformer msmce-resnet50 msmce-densenet121 msmce-efficientnet-b0 msmce-lstm msmce-transformer ms1former mspectraai resnet18 fact clap clap-simclr dreams' -d 'One of auto, logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: auto), or a network: resnet50, densenet121, efficientnet-b0, lstm, transformer, msmce-resnet50, msmce-densenet121, msmce-efficientnet-b0, msmce-lstm, msmce-transformer, ms1former, mspectraai, resnet18, fact, clap, clap-simclr, dreams'
 complete -c ms-train -l param -x -d 'Set a parameter of the model, such as class_weight=none'
 complete -c ms-train -l epochs -x -d 'Train a network for at most N epochs'
 complete -c ms-train -l batch-size -x -d 'Give a network at most N rows at a time'
@@ -11,6 +11,7 @@ complete -c ms-train -l checkpoint -x -a '(__fish_complete_directories)' -d 'Kee
 complete -c ms-train -l init -r -F -d 'Fine-tune the network in BUNDLE, from ms-pretrain or ms-train'
 complete -c ms-train -l unrelated-groups -d 'Groups and slides named like those that --init saw are other ones'
 complete -c ms-train -l distill -r -F -d 'Learn the calls of the model in BUNDLE, not the labels, and report the agreement'
+complete -c ms-train -l scheduler -x -d 'Send the work to the Dask cluster with this scheduler, such as tcp://node1:8786'
 complete -c ms-train -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-train -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
 complete -c ms-train -l seed -x -d 'Seed for anything random (default: 0)'

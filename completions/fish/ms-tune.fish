@@ -1,5 +1,5 @@
 # Written by `make generate`; do not edit.
-complete -c ms-tune -l model -x -a 'logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk resnet50 densenet121 efficientnet-b0 lstm transformer msmce-resnet50 msmce-densenet121 msmce-efficientnet-b0 msmce-lstm msmce-transformer ms1former mspectraai resnet18 fact clap clap-simclr dreams' -d 'One of logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic), or a network: resnet50, densenet121, efficientnet-b0, lstm, transformer, msmce-resnet50, msmce-densenet121, msmce-efficientnet-b0, msmce-lstm, msmce-transformer, ms1former, mspectraai, resnet18, fact, clap, clap-simclr, dreams'
+complete -c ms-tune -l model -x -a 'auto logistic svm-linear svm-rbf lda pca-lda forest xgboost pls-da knn hknn alhk resnet50 densenet121 efficientnet-b0 lstm transformer msmce-resnet50 msmce-densenet121 msmce-efficientnet-b0 msmce-lstm msmce-transformer ms1former mspectraai resnet18 fact clap clap-simclr dreams' -d 'One of auto, logistic, svm-linear, svm-rbf, lda, pca-lda, forest, xgboost, pls-da, knn, hknn, alhk (default: logistic), or a network: resnet50, densenet121, efficientnet-b0, lstm, transformer, msmce-resnet50, msmce-densenet121, msmce-efficientnet-b0, msmce-lstm, msmce-transformer, ms1former, mspectraai, resnet18, fact, clap, clap-simclr, dreams'
 complete -c ms-tune -l param -x -d 'Set a parameter of the model, such as class_weight=none'
 complete -c ms-tune -l epochs -x -d 'Train a network for at most N epochs'
 complete -c ms-tune -l batch-size -x -d 'Give a network at most N rows at a time'
@@ -21,6 +21,7 @@ complete -c ms-tune -l write-choices -r -F -d 'Write to FILE what the final fit 
 complete -c ms-tune -l write-sobol -r -F -d 'Write to FILE each setting'"'"'s first-order and total Sobol index'
 complete -c ms-tune -l write-matrix -r -F -d 'Write to FILE the hyperparameter cross-validation matrix, which takes a search for each pair of splits'
 complete -c ms-tune -l sobol-samples -x -d 'Base samples of the Sobol indices, a power of 2 (default: 128)'
+complete -c ms-tune -l scheduler -x -d 'Send the work to the Dask cluster with this scheduler, such as tcp://node1:8786'
 complete -c ms-tune -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-tune -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'
 complete -c ms-tune -l seed -x -d 'Seed for anything random (default: 0)'

@@ -21,7 +21,7 @@ def identified(rows: Binned) -> Table:
     tops = block.reduce_rows(np.maximum, np.float32)
     at_top = block.map(lambda values: values == block.per_value(tops))
     counts = np.where(tops > 0, at_top.reduce_rows(np.add, np.int32), 0).astype(np.float32)
-    vitals = totals, counts, *(_ends(block) + rows.first)
+    vitals = totals, tops, counts, *(_ends(block) + rows.first)
     return {"digest": row_digests(rows)} | dict(zip(VITALS, vitals, strict=True))
 
 

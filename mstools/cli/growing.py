@@ -34,17 +34,20 @@ def bin_still_files(
         tell = log.info if update else log.warning
         tell(f"deferring {counted(len(waiting), 'input')}: {listing(waiting, 3)}")
     with spool_folder() as folder:
-        if not (update and os.path.exists(run.output)):
-            if not inputs:
-                return 0
-            study = bin_study(inputs, request, folder, run.workers, keep_going)
-            return write(run, Study(marked(study.matrix, marks), study.failures))
-        with about(run.output), open_matrix(Path(run.output)) as old:
-            check_extensible(old, request)
-            job = folder, axis_file, keep_going
-            study = grown(old, lacking(old, inputs, marks), marks, job, run.workers)
-            if study.matrix is not old:
-                return write(run, study)
+        if update and os.path.exists(run.output):
+            with about(run.output), open_matrix(Path(run.output)) as old:
+                check_extensible(old, request)
+                job = folder, axis_file, keep_going
+                study = grown(old, lacking(old, inputs, marks), marks, job, run.workers)
+                if study:
+                    return _failures(run, study) if study.matrix is old else write(run, study)
+        if not inputs:
+            return 0
+        study = bin_study(inputs, request, folder, run.workers, keep_going)
+        return write(run, Study(marked(study.matrix, marks), study.failures))
+
+
+def _failures(run: Run, study: Study) -> int:
     for failure in study.failures:
         run.say(failure)
     return PARTLY_FAILED if study.failures else 0

@@ -10,7 +10,7 @@ import click
 from mstools import __version__
 from mstools.cli.shell import PARTLY_FAILED, STDIO, Run
 from mstools.core.errors import MsError, UsageError, about
-from mstools.store.state import FAILED, Setup, State, locked_state, own_files
+from mstools.store.state import FAILED, Result, Setup, State, locked_state, own_files
 from mstools.store.survey import survey
 
 if TYPE_CHECKING:
@@ -32,8 +32,9 @@ def answer_news(run: Run, asked: "Asked", name: str) -> int:
         if pending == []:
             return _nothing_new(run)
         warnings = _held_warnings()
-        setup, left = _answer(run, asked, state, name, pending)
-        code = _show(run, state, setup, warnings)
+        results, left = _answer(run, asked, state, name, pending)
+        code = _show(run, list(results.values()), warnings) if results else _nothing_new(run)
+        state.mark_shown(results)  # only now that they have all been written
         if left is not None:
             state.note_survey(command, seen, left)
         return code
@@ -41,8 +42,8 @@ def answer_news(run: Run, asked: "Asked", name: str) -> int:
 
 def _answer(
     run: Run, asked: "Asked", state: State, name: str, pending: list[str] | None
-) -> tuple[int, list[str] | None]:
-    """Return the setup and, if a survey shows every change, the inputs that are left to try."""
+) -> tuple[dict[int, Result], list[str] | None]:
+    """Return the news and, if a survey shows every change, the inputs that are left to try."""
     from itertools import chain
 
     from mstools.cli.predict import prepared
@@ -76,22 +77,18 @@ def _answer(
         Setup(digest, asked.shaping(), facts | {"usual": bundle.gate.usual if bundle.gate else {}})
     )
     news = News(state, setup, predictor, finish, asked.settle or 0, run.workers)
-    left = news.answer(inputs, retried=pending is not None)
-    return setup, left if asked.paths and not os.path.dirname(axis_file or "") else None
+    results, left = news.answer(inputs, asked.paths, retried=pending is not None)
+    return results, left if asked.paths and not os.path.dirname(axis_file or "") else None
 
 
-def _show(run: Run, state: State, setup: int, warnings: list[str]) -> int:
-    """Lines count as shown only once they have all been written."""
+def _show(run: Run, results: list[Result], warnings: list[str]) -> int:
     from mstools.cli.tables import write_table
     from mstools.prediction.results import lines_of
 
-    if not (results := state.unshown(setup)):
-        return _nothing_new(run)
     failures = [os.fsdecode(result.message) for result in results if result.outcome == FAILED]
     for message in (*dict.fromkeys(warnings), *failures):
         run.say(message)
     write_table(run, lines_of(results)[0])
-    state.mark_shown(setup)
     return PARTLY_FAILED if failures else 0
 
 

@@ -74,6 +74,7 @@ class Gate:
     groups: int  # which gave the limits
     landmarks: Landmarks | None
     usual: dict[str, list[float]]  # percentiles 1, 50 and 99 of their `signal` and `shift`
+    fill: Array | None = None  # what stands in for the gaps of a feature table
 
 
 def _unscored() -> Array:

@@ -12,10 +12,11 @@ from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, length, numbers, take, text
 
 # Columns that describe a row as it was binned: see binning/vitals.py.
-TOTAL, AT_TOP, FIRST_BIN, LAST_BIN = VITALS = "bins_total", "bins_at_top", "bin_first", "bin_last"
-STAMP = "file_stamp"  # see editing/growing.py
+VITALS = "bins_total", "bins_top", "bins_at_top", "bin_first", "bin_last"
+TOTAL, TOP, AT_TOP, FIRST_BIN, LAST_BIN = VITALS
+STAMPS = "file_place", "file_stamp"  # see editing/growing.py
 # No table that is written for users shows these.
-UNSHOWN = ("digest", STAMP, *VITALS)
+UNSHOWN = ("digest", *STAMPS, *VITALS)
 
 
 @record
@@ -105,10 +106,18 @@ def group_columns(obs: Table) -> list[str]:
     ]
 
 
-def same_patients(obs: Table, cells: dict[str, list[str]], grouped_by: list[str]) -> Array:
-    """Mark the rows that hold one of another study's `cells`, in a column that groups either."""
+def same_patients(
+    obs: Table, cells: dict[str, list[str]], grouped_by: list[str], alone: bool = False
+) -> Array:
+    """Mark the rows that hold one of another study's `cells`, in a column that groups either.
+
+    Rows that stand `alone` each say for themselves which column gave their group.
+    """
     found, names = np.zeros(length(obs), bool), {*grouped_by, *map(str.lower, group_columns(obs))}
+    for name, own in own_columns(obs).items() if alone else ():
+        known = own.coded_by(cells.get(name.lower(), [])) >= 0
+        found |= known & own.equals(text(obs, "group"))
     for name in obs:
-        if name.lower() in names:
+        if name.lower() in (grouped_by if alone else names):
             found |= text(obs, name).coded_by(cells.get(name.lower(), [])) >= 0
     return found

@@ -1,16 +1,20 @@
 """Adds new and changed files to a study that was binned before."""
 
+import hashlib
 import logging
-import zlib
+import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from mstools.binning.annotate import check_spelling
 from mstools.binning.defaults import Request
 from mstools.binning.files import FileRows
+from mstools.binning.resample import OtherAxisError
 from mstools.binning.study import (
     Study,
     as_matrix,
@@ -21,32 +25,44 @@ from mstools.binning.study import (
 from mstools.binning.tasks import Job
 from mstools.core.arrays import Array, among
 from mstools.core.errors import MsError, counted
-from mstools.core.matrix import STAMP, Matrix
+from mstools.core.matrix import STAMPS, Matrix
 from mstools.core.parallel import Workers
 from mstools.core.table import numbers, take, text
 from mstools.editing.joining import stacked
+from mstools.editing.overlap import with_files
 from mstools.readers.inputs import Input
+from mstools.readers.places import real_path
 from mstools.readers.stamps import Stamp, contexts_of
 from mstools.steps.compare import binning_difference
 
 log = logging.getLogger(__name__)
 _ANEW = "leave out --update to bin everything anew"
-Marks = dict[str, int]  # by file: a number that changes with it; 0 if that cannot be relied on
+
+
+class Mark(NamedTuple):
+    place: int  # stands for a file's real path, and fits a float
+    version: int | None  # changes with it; 0 if that cannot be relied on, None if it is not there
+    path: str
+
+
+Marks = dict[str, Mark]  # by name
 
 
 def marks_of(inputs: Sequence[Input], stamps: Sequence[Stamp]) -> Marks:
-    """Those that are not there have none."""
-    return {
-        item.name: 0 if stamp.fresh else 1 + zlib.crc32((stamp.text + context).encode())
-        for item, stamp, context in zip(inputs, stamps, contexts_of(inputs), strict=True)
-        if stamp.text
-    }
+    def number(words: str) -> int:
+        return 1 + int.from_bytes(hashlib.sha256(os.fsencode(words)).digest()[:6], "big")
+
+    marks = {}
+    for item, stamp, context in zip(inputs, stamps, contexts_of(inputs), strict=True):
+        version = number(stamp.text + context) * (not stamp.fresh) if stamp.text else None
+        marks[item.name] = Mark(number(path := real_path(item.path)), version, path)
+    return marks
 
 
 def marked(matrix: Matrix, marks: Marks) -> Matrix:
     files = text(matrix.obs, "file")
-    column = np.array([marks.get(name, 0) for name in files.names], np.int64)[files.codes]
-    return replace(matrix, obs=matrix.obs | {STAMP: column})
+    own = np.array([(marks[name].place, marks[name].version or 0) for name in files.names])
+    return replace(matrix, obs=matrix.obs | dict(zip(STAMPS, own[files.codes].T, strict=True)))
 
 
 def check_extensible(study: Matrix, request: Request) -> None:
@@ -65,12 +81,14 @@ def check_extensible(study: Matrix, request: Request) -> None:
 
 def lacking(study: Matrix, inputs: Sequence[Input], marks: Marks) -> list[Input]:
     """A file that has been cleared away keeps its rows, and is no failure."""
-    stored = np.nan_to_num(numbers(study.obs, STAMP)).tolist()
-    known = dict(zip(text(study.obs, "file").tolist(), stored, strict=True))
-    unchanged = {
-        name for name, mark in known.items() if name not in marks or marks[name] == mark != 0
-    }
-    return [item for item in inputs if item.name not in unchanged]
+    known = dict(zip(*(numbers(study.obs, name).tolist() for name in STAMPS), strict=True))
+
+    def held(mark: Mark) -> bool:
+        return mark.place in known and (
+            mark.version is None or mark.version == known[mark.place] != 0
+        )
+
+    return [item for item in inputs if not held(marks[item.name])]
 
 
 def grown(
@@ -79,36 +97,50 @@ def grown(
     marks: Marks,
     job: tuple[Path, str | None, bool],
     workers: Workers,
-) -> Study:
-    """`job` is the spool's folder, the axis file, and whether to keep going."""
+) -> Study | None:
+    """`job` is the spool's folder, the axis file, and whether to keep going.
+
+    Return None if the study's axis no longer suits, and all its files can be binned anew.
+    """
     (folder, axis_file, keep_going), recipe, files, failures = job, study.recipe, [], []
     recipe = replace(recipe, binning=replace(recipe.binning, axis_file=axis_file))
     if recipe.grid.points is None and not recipe.binning.range:
         recipe = replace(recipe, grid=replace(recipe.grid, first=0, count=0))
-    for _, result in bin_files(inputs, Job(recipe, folder), workers):
-        if isinstance(result, FileRows):
-            files.append(result)
-        elif keep_going:
-            failures.append(result)
-        else:
-            raise result
-    if not any(file.blocks for file in files):
-        return Study(study, failures)
+    present = _rows_of(study, [mark for mark in marks.values() if mark.version is not None])
+    trial = recipe.grid.kind == "kept" and bool(present.all())
+    with closing(bin_files(inputs, Job(recipe, folder, trial), workers)) as results:
+        for _, result in results:
+            if trial and isinstance(result, OtherAxisError):
+                return None
+            if isinstance(result, FileRows):
+                files.append(result)
+            elif keep_going:
+                failures.append(result)
+            else:
+                raise result
     report_warnings(files)
-    new = marked(as_matrix(files, with_polarity(recipe, files)), marks)
-    staying = ~_superseded(study, new, marks)
+    staying, parts = ~_rows_of(study, [marks[n] for file in files for n in file.names]), []
+    if any(file.blocks for file in files) or not staying.any():
+        new = marked(as_matrix(files, with_polarity(recipe, files)), marks)
+        staying &= present | ~_turn_up(study, new)
+        taken = set(text(study.obs, "file")[staying].present()) & set(text(new.obs, "file").names)
+        parts = [replace(new, obs=with_files(new.obs, {name: marks[name].path for name in taken}))]
+        log.info(f"adding {counted(new.rows.count, 'row')} to {staying.sum():,}")
+    elif staying.all():
+        return Study(study, failures)
     old = replace(study, rows=study.rows.subset(staying), obs=take(study.obs, staying))
-    log.info(f"adding {counted(new.rows.count, 'row')} to {old.rows.count:,}")
-    whole = stacked([old, new]) if staying.any() else new
+    whole = stacked([old, *parts] if staying.any() else parts)
     check_spelling(whole.obs)
     return Study(replace(whole, history=study.history), failures)
 
 
-def _superseded(old: Matrix, new: Matrix, marks: Marks) -> Array:
-    """Mark the rows of the files that were read again, also under another name."""
-    files, digests = text(old.obs, "file"), numbers(old.obs, "digest")
+def _rows_of(study: Matrix, marks: list[Mark]) -> Array:
+    return np.isin(numbers(study.obs, STAMPS[0]), [mark.place for mark in marks])
+
+
+def _turn_up(old: Matrix, new: Matrix) -> Array:
+    """Mark the rows of the files whose spectra were all read again, under whatever name."""
+    files, digests = text(old.obs, "file").codes, numbers(old.obs, "digest")
     again = np.isin(digests, numbers(new.obs, "digest")) | (digests == 0)
-    absent = files.coded_by(list(marks)) < 0
-    moved = absent & among(files.codes, digests != 0) & ~among(files.codes, ~again)
-    found: Array = (files.coded_by(text(new.obs, "file").names) >= 0) | moved
+    found: Array = among(files, digests != 0) & ~among(files, ~again)
     return found

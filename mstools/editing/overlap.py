@@ -30,7 +30,7 @@ def told_apart(tables: Sequence[Table], names: Sequence[str]) -> list[Table]:
         "each now starts with its matrix's name, and so do their default groups"
     )
     return [
-        _with_files(obs, {file: f"{home}/{file}" for file, home in own.items() if file in clashing})
+        with_files(obs, {file: f"{home}/{file}" for file, home in own.items() if file in clashing})
         for obs, own in zip(tables, homes, strict=True)
     ]
 
@@ -54,7 +54,7 @@ def _digests(obs: Table, files: list[str]) -> dict[str, Digests]:
     return found
 
 
-def _with_files(obs: Table, renamed: dict[str, str]) -> Table:
+def with_files(obs: Table, renamed: dict[str, str]) -> Table:
     files, groups = text(obs, "file"), text(obs, "group")
     result = obs | {"file": Text.of(renamed.get(name, name) for name in files.names)[files.codes]}
     for independent in (False, True):

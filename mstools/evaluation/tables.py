@@ -37,6 +37,8 @@ def read_table(path: Path) -> Table:
         table[name if name.startswith("p_") else name.lower()] = column
     table = with_roles(table)
     table = take(table, text(table, "label").filled)
+    if "model_digest" in table and length(table):
+        table = _latest_answers(table)
     if not length(table):
         raise MsError("no row has a label", "give ms-predict a sample sheet with --samples")
     seen = text(table, "seen")
@@ -46,6 +48,16 @@ def read_table(path: Path) -> Table:
             "score other patients, or run ms-eval on the bundle for its held-out score",
         )
     return table
+
+
+def _latest_answers(table: Table) -> Table:
+    """The listing of a state may hold several answers for one file."""
+    if len(distinct(*(text(table, name).codes for name in ("model_digest", "options")))[1]) > 1:
+        raise MsError(
+            "it holds the answers of several models or options",
+            "keep the lines of one, by 'model_digest' and 'options'",
+        )
+    return take(table, text(table, "latest").coded_by(["no"]) < 0)
 
 
 def _as_printed(path: Path) -> Table | None:

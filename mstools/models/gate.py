@@ -7,9 +7,10 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense
 from mstools.core.bundle import Gate
-from mstools.core.matrix import AT_TOP, FIRST_BIN, LAST_BIN
+from mstools.core.matrix import AT_TOP, FIRST_BIN, LAST_BIN, TOP, TOTAL
 from mstools.core.rows import BLOCK_VALUES
 from mstools.core.table import Table, numbers
+from mstools.models.auto.views import root
 
 MOST_COLUMNS, STRETCH = 2048, 32
 # In the order in which they are tried: the problem and the remedy.
@@ -28,6 +29,7 @@ CHECKS = {
         "its shape is unlike that of the training spectra",
         "check the specimen type and the instrument's settings",
     ),
+    "flat": ("no peak stands out as in training", "check for a blank or a poor spot"),
 }
 _TINY = 1e-6
 
@@ -50,13 +52,8 @@ def coarse(block: Block) -> Iterator[Array]:
             places += np.minimum(part.indices // pool, count)
             sums = np.bincount(places, part.values, len(part) * (count + 1)).astype(np.float32)
             sums = sums.reshape(len(part), count + 1)[:, :count]
-        roots = np.sqrt(sums) if sums.min() >= 0 else _signed_roots(sums)
+        roots = np.sqrt(sums) if sums.min() >= 0 else root(sums)
         yield roots.reshape(len(roots), stretches, -1)
-
-
-def _signed_roots(values: Array) -> Array:
-    roots: Array = np.nan_to_num(np.copysign(np.sqrt(abs(values)), values), copy=False)
-    return roots
 
 
 def trends(size: int) -> Array:
@@ -88,7 +85,19 @@ def of_vitals(obs: Table, span: Array) -> dict[str, Array]:
     """`span` is the first and the last bin that a training spectrum usually fills."""
     first, last = numbers(obs, FIRST_BIN), numbers(obs, LAST_BIN)
     covered = np.minimum(last, span[1]) - np.maximum(first, span[0]) + 1
-    return {"saturated": numbers(obs, AT_TOP), "short": 1 - covered / (span[1] - span[0] + 1)}
+    with np.errstate(all="ignore"):
+        flat = np.log(numbers(obs, TOTAL) / numbers(obs, TOP))
+    return {
+        "saturated": numbers(obs, AT_TOP),
+        "short": 1 - covered / (span[1] - span[0] + 1),
+        "flat": np.where(np.isfinite(flat), flat, np.nan),
+    }
+
+
+def filled(block: Block, fill: Array | None) -> Block:
+    if fill is None:
+        return block
+    return block.map(lambda values: np.where(np.isnan(values), block.of_column(fill), values))
 
 
 def of_energies(whole: Array, peaks: Array) -> dict[str, Array]:
@@ -98,7 +107,7 @@ def of_energies(whole: Array, peaks: Array) -> dict[str, Array]:
 
 def of_values(gate: Gate, block: Block) -> dict[str, Array]:
     parts = []
-    for roots in coarse(block):
+    for roots in coarse(filled(block, gate.fill)):
         whole, peaks = split(roots)
         energies = energy(whole), energy(peaks)
         parts.append(

@@ -1,5 +1,6 @@
 """One line per answer, for raw files or a matrix."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property
@@ -37,6 +38,7 @@ from mstools.steps.chain import apply_steps
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import seekable
 
+log = logging.getLogger(__name__)
 SHIFT = "\0shift"  # no sample sheet can have this column
 _ROWS_AT_ONCE = 4096
 
@@ -88,10 +90,7 @@ class Predictor:
         if self.alone and marks:
             obs = obs | {SHIFT: shifts_of(apexes_of(rows, marks.bins, recipe.positions(0)), marks)}
         if gate and gate.step < start and self.gated:
-            raise MsError(
-                "--shrink dropped the values that the model's gate judges",
-                "give the raw files or an unshrunk matrix, or give --no-gate",
-            )
+            log.warning("--shrink dropped the values that the gate judges, so all of these pass")
         frame = Frame(rows, obs, recipe.positions(start), new=True, lacking=lacking)
         frame, rejections = _through_steps(frame, recipe, start, gate, self.gated)
         answers = self.of_features(frame.rows)

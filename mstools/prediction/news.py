@@ -60,9 +60,19 @@ class News:
     settle: float
     workers: Workers
 
-    def answer(self, inputs: Sequence[Input], retried: bool) -> list[str]:
-        """Return the paths that the next run must look at, even if nothing changes."""
+    def answer(
+        self, inputs: Sequence[Input], named: Sequence[str], retried: bool
+    ) -> tuple[dict[int, Result], list[str]]:
+        """Return what is to be shown, and the paths to try again even if nothing changes.
+
+        Other commands may share the state. This one's are its inputs, and all below `named` paths.
+        """
         paths, due, pending = [os.fsencode(real_path(item.path)) for item in inputs], [], []
+        roots = tuple(os.path.join(os.fsencode(os.path.realpath(name)), b"") for name in named)
+
+        def below(path: bytes) -> bool:
+            return os.path.join(path, b"").startswith(roots)
+
         answers, troubles = self.state.known(self.setup, paths if retried else None)
         for item, path, context in zip(inputs, paths, contexts_of(inputs), strict=True):
             stamp = stamp_of(item.path, self.predictor.axis_file)
@@ -72,12 +82,12 @@ class News:
                 continue  # it was answered, and has been cleared away since
             if file.trouble or not (known and file.same_stamp(known) and known.context == context):
                 due.append(file)
-        # Such as a copy in progress, which has been renamed since.
-        gone = [own.id for path, own in troubles.items() if _abandoned(path, own)]
-        self.state.record(self.setup, ended=gone)
+        over = [own.id for path, own in troubles.items() if below(path) and _is_over(path, own)]
+        self.state.record(self.setup, ended=over)
         for lot in _lots(due, _LOT_FILES, _LOT_BYTES * self.workers.jobs):
             pending += self._answer(self._digested(lot))
-        return pending
+        unshown, own = self.state.unshown(self.setup).items(), set(paths)
+        return {n: each for n, each in unshown if each.path in own or below(each.path)}, pending
 
     def _digested(self, files: list[_File]) -> list[_File]:
         """A file that is only touched, or copied over itself, keeps its digest and its answer."""
@@ -107,6 +117,7 @@ class News:
             self.setup,
             stamps=[(file.trusted, file.answer.id) for file in same if file.answer],
             ended=[file.trouble.id for file in same if file.trouble],
+            again=[file.answer.id for file in same if file.answer and file.trouble],
         )
         pending = [file.item.path for file in files if file.stamp.fresh]
         new, failure = {file.item.name: file for file in files if not _unchanged(file)}, None
@@ -142,13 +153,14 @@ def _deferred(item: Input) -> bool:
     return isinstance(item.error, DeferredError)
 
 
-def _abandoned(path: bytes, trouble: Known) -> bool:
-    return trouble.outcome == DEFERRED and not os.path.lexists(path)
+def _is_over(path: bytes, trouble: Known) -> bool:
+    """For what is no input now: a folder that can be read again, or a copy that was renamed."""
+    return trouble.outcome == DEFERRED or os.path.lexists(path)
 
 
 def _unchanged(file: _File) -> bool:
     known = file.answer
-    return known is not None and (known.digest, known.context) == (file.digest, file.context)
+    return known is not None and known.digest == file.digest != "" and known.context == file.context
 
 
 def _same_trouble(known: Known, result: Result) -> bool:

@@ -59,7 +59,7 @@ def seen(obs: Table, memory: Seen, unrelated_groups: bool, alone: bool = False) 
     if not unrelated_groups:
         # Groups that are only file names or row numbers say nothing across studies.
         related |= (groups.coded_by(memory.groups) >= 0) & named_groups(obs)
-        related |= same_patients(obs, memory.cells, memory.grouped_by)
+        related |= same_patients(obs, memory.cells, memory.grouped_by, alone)
         if memory.slides:
             related |= on_slides(obs, memory.slides)
     # The network behind an embedding may have seen rows that this model has not.

@@ -66,8 +66,14 @@ def find_inputs(
     if sheet:
         found.pop(real_path(sheet), None)
     inputs = list(found.values())
-    if sheet and among is None and (inputs or not watched):
-        _check_listed(inputs, sheet)
+    if sheet:
+        # A sheet's names are relative to it, so another input may be spelled the same.
+        names = {item.name for item in listed.values()}
+        inputs = [
+            replace(item, name=place) if not item.entry and item.name in names else item
+            for place, item in found.items()
+        ]
+        _check_listed(inputs, sheet, watched)
     if label_from and inputs:
         root = _root(paths or [os.path.dirname(sheet or "") or "."])
         cells = cells_from(label_from, [item.path for item in inputs], root)
@@ -110,9 +116,9 @@ def _listed(sheet: str, axis_file: str | None) -> dict[str, Input]:
     return listed
 
 
-def _check_listed(inputs: list[Input], sheet: str) -> None:
+def _check_listed(inputs: list[Input], sheet: str, watched: bool) -> None:
     unlisted = [item.name for item in inputs if not item.entry]
-    if len(unlisted) == len(inputs):
+    if len(unlisted) == len(inputs) and not watched:
         raise MsError(
             "it lists none of the inputs", "its paths must be relative to the sheet", sheet
         )

@@ -50,7 +50,7 @@ def unless_unsettled(item: Input, stamp: Stamp, seconds: float) -> Input:
 
 
 def digest_of(path: str, axis_file: str | None) -> str:
-    """Return a file's SHA-256 or, of several, that of their own. Empty if one cannot be read."""
+    """Return a file's SHA-256 or, of several, that of their own. Empty if none can be read."""
     digests = []
     for name, status in _parts(path, axis_file):
         if stat.S_ISREG(status.st_mode) and not (name != path and _hidden(name)):
@@ -58,7 +58,9 @@ def digest_of(path: str, axis_file: str | None) -> str:
                 with open(name, "rb", buffering=0) as file:
                     digests.append(hashlib.file_digest(file, "sha256").hexdigest())
             except OSError:
-                return ""
+                # Such as a vendor's lock file, which must not hide changes in the others.
+                if name == path:
+                    return ""
     if len(digests) < 2:
         return "".join(digests)
     return hashlib.sha256("".join(digests).encode()).hexdigest()

@@ -108,25 +108,28 @@ class State:
         results: Iterable[Result] = (),
         stamps: Iterable[tuple[str, int]] = (),
         ended: Iterable[int] = (),
+        again: Iterable[int] = (),
     ) -> None:
-        """Add results, renew others' stamps, and drop troubles that have ended: all or nothing."""
+        """Add results, renew stamps, drop troubles and have answers shown `again`: all or none."""
         now, marks = time.time(), ", ?" * len(Result._fields)
         with self._sql:
-            self._sql.executemany("DELETE FROM results WHERE id = ?", ([own] for own in ended))
+            self._sql.executemany("DELETE FROM results WHERE id = ?", zip(ended))
             self._sql.executemany("UPDATE results SET stamp = ? WHERE id = ?", stamps)
+            self._sql.executemany("UPDATE results SET shown = 0 WHERE id = ?", zip(again))
             self._sql.executemany(
                 f"INSERT INTO results VALUES (NULL, ?, ?, 0{marks})",
                 ((setup, now, *result) for result in results),
             )
 
-    def unshown(self, setup: int) -> list[Result]:
+    def unshown(self, setup: int) -> dict[int, Result]:
         """These include any that a run recorded, and was killed before it could print."""
-        query = f"SELECT {', '.join(Result._fields)} FROM results WHERE setup = ? AND NOT shown"
-        return [*map(Result._make, self._sql.execute(f"{query} ORDER BY id", [setup]))]
+        query = f"SELECT id, {', '.join(Result._fields)} FROM results INDEXED BY unshown"
+        rows = self._sql.execute(f"{query} WHERE setup = ? AND NOT shown ORDER BY id", [setup])
+        return {row[0]: Result._make(row[1:]) for row in rows}
 
-    def mark_shown(self, setup: int) -> None:
+    def mark_shown(self, results: Iterable[int]) -> None:
         with self._sql:
-            self._sql.execute("UPDATE results SET shown = 1 WHERE setup = ? AND NOT shown", [setup])
+            self._sql.executemany("UPDATE results SET shown = 1 WHERE id = ?", zip(results))
 
     def history(self, lines: bool) -> list[tuple[int, float, Result]]:
         """Return every result, oldest first, with its setup and its time."""

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, among
 from mstools.core.bundle import Calibration
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
@@ -73,9 +73,16 @@ def _inner_answers(job: tuple[Frame, Array, Method, list[str]], held: Array) -> 
     try:
         with unlogged():
             fitted = fit(method, learning_from(frame, training & ~held))
-            return fitted.answers(frame.subset(held), classes, method.compute)
+            answers = fitted.answers(frame.subset(held), classes, method.compute)
     except MsError:
         return np.full((int(held.sum()), len(classes)), np.nan)
+    answers[untaught(frame, training & ~held)[held]] = np.nan
+    return answers
+
+
+def untaught(frame: Frame, training: Array) -> Array:
+    """Mark the rows of classes that a fit never saw. The final model knows them."""
+    return ~among(frame.labels.codes, training)
 
 
 def calibration_of(

@@ -1,6 +1,7 @@
 """One fit: the learned steps and a model, from training rows to answers for others."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import field
@@ -126,7 +127,8 @@ def unlogged() -> Iterator[None]:
     """For further fits, whose warnings the user's own fit has given already."""
     logging.disable(logging.WARNING)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         logging.disable(logging.NOTSET)
 

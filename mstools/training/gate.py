@@ -1,5 +1,6 @@
 """Fits the rejection gate, with limits from training groups that are held out in turn."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from mstools.models.shifts import apexes_of, medians, shifts_of, windows_in
 from mstools.splitting.groups import Strata, units_of
 from mstools.splitting.samples import fair_sample
 
+log = logging.getLogger(__name__)
 _ROWS, _FOLDS, _DIRECTIONS = 400, 5, 16
 _MOST_MEASURED, _FEWEST_FOR_PEAKS = 20_000, 16
 _CLASS_CLEARANCE, _STUDY_CLEARANCE = 0.4, 0.8
@@ -31,6 +33,7 @@ _LIMITS = {
     "smooth": (0.99, 0.4),
     "peaks": (0.98, 0.15),
     "shape": (0.99, 0.4),
+    "flat": (0.99, 0.7),
 }
 # Training spectra that are all but identical must not make any other a stranger.
 _LEAST_LIMITS = {"peaks": -1.25, "shape": -3.0}
@@ -45,8 +48,10 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
     drawn = _drawn(training, classes, patients, _ROWS, seed)
     rows, own = loaded(frame.rows.subset(drawn)), take(obs, drawn)
     units = units_of(own)
-    span = medians(np.array([numbers(own, FIRST_BIN), numbers(own, LAST_BIN)], float))
-    roots = np.concatenate([part for block in rows.blocks() for part in checks.coarse(block)])
+    span = _span(own, matrix.recipe, frame.positions)
+    fill = np.nan_to_num(medians(rows.array().T)) if frame.gaps else None
+    blocks = (checks.filled(block, fill) for block in rows.blocks())
+    roots = np.concatenate([part for block in blocks for part in checks.coarse(block)])
     whole, peaks = checks.split(roots)
     values = checks.of_vitals(own, span) | checks.of_energies(*map(checks.energy, (whole, peaks)))
     labels = distinct(classes[drawn])[0]
@@ -67,6 +72,8 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
         limits["peaks"] = min(limits["peaks"], noise)
     if whole.shape[1] < _FEWEST_FOR_PEAKS:
         limits |= dict.fromkeys(("peaks", "rough", "smooth"), np.nan)
+        if whole.shape[1] < matrix.recipe.grid.count and matrix.fitted_on().any():
+            log.warning("--shrink left too few features to tell other specimens by")
 
     measured = _drawn(frame.labels.filled, classes, patients, _MOST_MEASURED, seed) | drawn
     recipe = replace(matrix.recipe, steps=matrix.recipe.steps[:step])
@@ -82,8 +89,18 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
         groups,
         landmarks,
         {n: _usual(cells, slack[n]) for n, cells in usual.items() if np.isfinite(cells).any()},
+        fill,
     )
     return gate, _measures(obs, matrix.recipe) | {"shift": shifts.astype(np.float32)}
+
+
+def _span(obs: Table, recipe: Recipe, positions: Array) -> Array:
+    """Return the usual first and last filled bin, within what a crop leaves. Features have none."""
+    span = medians(np.array([numbers(obs, FIRST_BIN), numbers(obs, LAST_BIN)], float))
+    if recipe.grid.kind in ("width", "ppm", "kept") and np.isfinite(positions).all():
+        ends = recipe.grid.centres().searchsorted([positions.min(), positions.max()])
+        span = span.clip(*ends + recipe.grid.first)
+    return span * np.nan if recipe.gaps else span
 
 
 def _drawn(rows: Array, classes: Array, groups: Array, most: int, seed: int) -> Array:

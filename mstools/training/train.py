@@ -28,7 +28,7 @@ from mstools.models.calibration import calibrated, unchanged
 from mstools.splitting.plans import classes_of
 from mstools.steps.chain import check_unseen, learning_from
 from mstools.training.blending import Background
-from mstools.training.calibrating import answers_without_folds, calibration_of
+from mstools.training.calibrating import answers_without_folds, calibration_of, untaught
 from mstools.training.fits import Fit, Method, Runtime, filled_columns, fit
 from mstools.training.gate import fit_gate
 
@@ -187,7 +187,11 @@ def _calibration(
     learned = final.steps or matrix.fitted_on().any()
     if not study.folds and "judges" in final.model.state and not learned:
         return unchanged(int(final.model.state["judges"][0]))
-    if not study.folds:
+    if study.plan and study.folds:
+        cv = cv.copy()
+        for fold in study.folds:
+            cv[fold[0], study.plan.scored(fold) & untaught(frame, study.roles(fold)[0])] = np.nan
+    else:
         method = replace(study.method, steps=tuple(final.steps), params=params, threads=1)
         roles = study.roles(None)
         cv = answers_without_folds(frame, roles, matrix.fitted_on(), method, final, workers)

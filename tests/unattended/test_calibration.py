@@ -45,3 +45,13 @@ def test_an_unsure_answer_is_withheld_on_request(lab):
     assert between["reason"] == "no class has a probability of 0.9"
     # Forty patients, all called right, cannot warrant certainty.
     assert probabilities_in(rows).max() < 0.9999
+
+
+@pytest.mark.parametrize("scheme", [{"leave_one_out": True}, {}])
+def test_a_class_of_one_group_does_not_spoil_the_others(scheme):
+    data = study(30, classes=3, effect=5)
+    matrix = data[(data.labels != "c") | (data.groups == "s0p2")].matrix()
+    bundle = trained(planned(matrix, **scheme) if scheme else matrix)
+    new = Rows.of(study(40, 1, effect=5, seed=1).x)
+    assert calibrated(probabilities(bundle.model, new), bundle.calibration).max(1).mean() > 0.85
+    assert trained(study(3, classes=3, effect=5).matrix()).calibration is None

@@ -9,10 +9,13 @@ from scipy.linalg import subspace_angles
 from mstools.binning.accumulate import Binned
 from mstools.binning.vitals import identified
 from mstools.core.blocks import Dense
+from mstools.core.grid import Grid
 from mstools.core.matrix import VITALS
+from mstools.core.recipe import Binning, Recipe, Step
 from mstools.core.table import text
 from mstools.models.gate import coarse, of_values
 from mstools.prediction.answers import Predictor
+from mstools.steps.chain import extended
 from tests.builders import random_scans, write_mzml
 from tests.studies import overall, planned, study, trained
 from tests.unattended.instrument import AXIS, PEAKS, acquire, signal
@@ -125,7 +128,32 @@ def test_dense_and_sparse_rows_are_measured_alike(count, width, zeros, seed):
         filled = np.flatnonzero(row) + 7
         ends = filled[[0, -1]] if len(filled) else [np.nan] * 2
         np.testing.assert_equal(
-            vitals, [row.sum(), (row == row.max()).sum() * (row.max() > 0), *ends]
+            vitals,
+            [row.sum(), row.max(initial=0), (row == row.max()).sum() * (row.max() > 0), *ends],
         )
     roots = [np.concatenate([*coarse(block)]) for block in (Dense(x), Dense(x).sparse())]
     np.testing.assert_array_equal(*roots)
+
+
+def test_only_the_range_that_a_crop_leaves_must_be_covered(lab):
+    acquire(lab.folder / "out/a.txt", values=signal(100)[:1100])
+    acquire(lab.folder / "out/b.txt", values=signal(100)[:700])
+    lab("ms-norm --crop 2500:4000 --tic study.h5 | ms-train --model knn -o model.h5")
+    assert [row["status"] for row in lab.table("ms-predict model.h5 out")] == ["ok", "rejected"]
+
+
+def test_noise_is_rejected_even_after_shrinking(lab):
+    acquire(lab.folder / "out/a.txt", 100)
+    acquire(lab.folder / "out/b.txt", values=np.random.default_rng(0).random(len(AXIS)))
+    lab("ms-split --test 0.2 study.h5 | ms-select --method pca --top 2 --shrink -o small.h5")
+    assert "too few features" in lab("ms-train small.h5 --model knn -o model.h5").stderr
+    assert [row["status"] for row in lab.table("ms-predict model.h5 out")] == ["ok", "rejected"]
+
+
+def test_a_gap_in_a_feature_table_is_no_stranger():
+    data = replace(study(60, 1), x=np.array([signal(n)[::20] for n in range(60)], np.float32))
+    grid = Grid("features", count=100, points=data.positions, names=[*map(str, range(100))])
+    matrix = replace(data.matrix(), recipe=Recipe(Binning(), grid))
+    bundle = trained(extended(matrix, [Step("impute", {"method": "median"})]), "knn")
+    data.x[:, :20] = np.nan
+    assert text(Predictor(bundle).of_matrix(matrix), "status").present() == ["ok"]

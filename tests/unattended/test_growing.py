@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.builders import random_scans, write_mzml
 from tests.shell import MatrixFile
-from tests.unattended.instrument import acquire
+from tests.unattended.instrument import acquire, signal
 
 UPDATE = "ms-bin out --label-from folder --update -o all.h5"
 
@@ -49,3 +49,29 @@ def test_only_a_study_binned_alike_can_grow(sh):
     assert "--per is spectrum, not file" in sh.fails(f"{UPDATE} --per file")
     sh("ms-norm --tic all.h5 -o next.h5 && mv next.h5 all.h5")
     assert "it has been through ms-norm" in sh.fails(UPDATE)
+
+
+def test_a_namesake_in_another_folder_replaces_nothing(sh):
+    for number, day in enumerate(("d1", "d2")):
+        acquire(sh.folder / day / "s.txt", number)
+        (sh.folder / day / "s.csv").write_text("file,label\ns.txt,a\n")
+        sh(f"ms-bin --samples {day}/s.csv --update -o all.h5")
+    obs = MatrixFile(sh.folder / "all.h5").obs
+    assert obs["file"] == obs["group"] == ["s.txt", str(sh.folder.resolve() / "d2/s.txt")]
+
+
+def test_a_half_copied_first_file_does_not_fix_the_axis(sh):
+    acquire(sh.folder / "out/a/0.txt", values=signal(0)[:500])
+    sh(UPDATE)
+    acquire(sh.folder / "out/a/0.txt")
+    sh(UPDATE)
+    assert MatrixFile(sh.folder / "all.h5").x.shape == (1, 2000)
+
+
+def test_a_plain_study_can_grow_and_a_file_can_lose_its_rows(sh):
+    for number in range(2):
+        acquire(sh.folder / f"out/a/{number}.txt", number)
+    sh(f"ms-bin out --min-tic 1000 -o all.h5 && {UPDATE} --min-tic 1000")
+    acquire(sh.folder / "out/a/0.txt", gain=1e-3)
+    sh(f"{UPDATE} --min-tic 1000")
+    assert MatrixFile(sh.folder / "all.h5").obs["file"] == ["out/a/1.txt"]

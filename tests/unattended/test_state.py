@@ -18,6 +18,7 @@ from mstools.prediction.sources import load_bundle
 from mstools.readers.inputs import Input
 from mstools.readers.stamps import stamp_of
 from tests.builders import random_scans, write_imzml
+from tests.studies import overall
 from tests.unattended.instrument import acquire
 
 RUN = "ms-predict model.h5 out --state seen"
@@ -263,3 +264,47 @@ def test_drift_shows_an_instrument_going_out_of_tune(lab):
     assert float(shifted["shift_ppm"]) == pytest.approx(300, abs=30)
     assert (shifted["alert"], lost["rejected"]) == ("shifted axis", "1")
     assert "many rejected" in lost["alert"]
+
+
+def test_a_restored_file_gets_its_line_again_and_no_second_answer(lab):
+    acquire(lab.folder / "out/a.txt", 100)
+    first = lab(RUN).stdout
+    assert lab.run(f"mv out/a.txt . && touch out/a.txt && {RUN}").returncode == 3
+    assert lab(f"cp a.txt out && {RUN}").stdout == first
+    assert len(lab.table("ms-info seen --answers")) == 1
+
+
+def test_each_outage_of_the_folder_is_reported(lab):
+    for _ in range(2):
+        assert "out: no such file" in lab.fails(f"rmdir out; {RUN}", 3)
+        assert silent(lab, f"{RUN}; mkdir out; {RUN}")
+
+
+def test_commands_that_share_a_state_print_their_own_lines(lab):
+    acquire(lab.folder / "out/a.txt", 100)
+    acquire(lab.folder / "other/b.txt", 101)
+    lab.fails(f"{RUN} > /dev/full")
+    assert lines(lab("ms-predict model.h5 other --state seen"), "file") == [("other/b.txt",)]
+    assert lines(lab(RUN), "file") == [("out/a.txt",)]
+
+
+def test_a_sheet_s_name_is_not_taken_for_another_file(lab):
+    acquire(lab.folder / "out/a.txt", 100)
+    acquire(lab.folder / "out/b/a.txt", 101)
+    (lab.folder / "out/b/s.csv").write_text("file,label\na.txt,b\n")
+    line = "cd out && ms-predict ../model.h5 . --samples b/s.csv --state ../seen"
+    assert lines(lab(line), "prediction", "label") == [("a", ""), ("b", "b")]
+    assert silent(lab, f"rm out/b/a.txt; {line}")
+    lab(f"{line} --no-gate --per file")
+    assert len(lab.table("ms-info seen --answers")) == 3
+
+
+def test_a_listing_is_scored_by_one_model_s_latest_answers(lab):
+    line = "ms-predict model.h5 out --label-from folder --state seen"
+    acquire(lab.folder / "out/a/0.txt", 101)
+    acquire(lab.folder / "out/b/1.txt", 101)
+    lab(line)
+    acquire(lab.folder / "out/a/0.txt", 100)
+    scores = lab.table(f"{line} > /dev/null; ms-info seen --answers | ms-eval")
+    assert [overall(scores, name)["value"] for name in ("n", "accuracy")] == ["2", "1"]
+    assert "several models" in lab.fails(f"{line} --no-gate; ms-info seen --answers | ms-eval")
