@@ -123,15 +123,15 @@ def command(run: Run, model: str, paths: tuple[str, ...], device: str, **options
     """Rank the m/z values or shifts that drive a model."""
     _check(model, paths, options)
 
-    from mstools.cli.explaining import Request, explained
-    from mstools.cli.tables import write_table
+    from mstools.cli.explaining import Request, explained, for_a_screen
+    from mstools.cli.tables import on_terminal, write_table
     from mstools.core.compute import Compute
 
     compute = Compute(device, "float32", run.jobs)
     table, failures = explained(run, Request(model, paths, compute, **options))
     for failure in failures:
         run.say(failure)
-    write_table(run, table)
+    write_table(run, for_a_screen(table) if on_terminal(run) else table)
     return PARTLY_FAILED if failures else 0
 
 

@@ -4,13 +4,15 @@ import logging
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+
 from mstools.cli.shell import Run
 from mstools.core.bundle import Bundle
 from mstools.core.compute import Compute
 from mstools.core.errors import MsError, UsageError, about, listing
 from mstools.core.recipe import Params
 from mstools.core.record import record
-from mstools.core.table import Table, length
+from mstools.core.table import Table, length, numbers
 from mstools.explain import shuffling
 from mstools.explain.cases import Case
 from mstools.explain.chromatograms import chromatograms, runs_of
@@ -29,6 +31,11 @@ from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import input_name, seekable
 
 log = logging.getLogger(__name__)
+_ONLY_IN_FILES = (
+    *("low", "high", "in_folds", "log2_fold_change", "effect_size", "p", "method", "group"),
+    *("mz_low", "mz_high", "rt_low", "rt_high", "files", "prediction", "error"),
+)
+_ROUNDED = ("importance", "contribution", "intensity", "z", "fold_change", "fdr")
 Result = tuple[Table, list[MsError]]
 
 
@@ -175,3 +182,18 @@ def _bundles(asked: Request) -> tuple[Bundle, Bundle]:
     elif asked.method != shuffling.METHOD:
         method_for(bundle.model, asked.method)
     return bundle, front
+
+
+def for_a_screen(table: Table) -> Table:
+    """Keep what fits a terminal: the main columns, with three digits."""
+    hidden = {*_ONLY_IN_FILES}
+    if "contribution" in table:
+        hidden |= {"importance", "intensity", "stability"}
+    if "ion" in table:
+        hidden |= {"importance", "direction", *(key for key in table if key.startswith("area_"))}
+    shown = {key: cells for key, cells in table.items() if key not in hidden}
+    return shown | {
+        key: np.array([float(f"{value:.3g}") for value in numbers(shown, key).tolist()])
+        for key in _ROUNDED
+        if key in shown
+    }
