@@ -23,6 +23,7 @@ from mstools.explain.stored import Stored, stored_in
 from mstools.explain.study import (
     Ranking,
     figures_of,
+    of_whole_peaks,
     ranked,
     rows_within,
     sampled,
@@ -154,6 +155,7 @@ class Case:
         chosen = sampled(self.frame.labels, count)
         (batch,) = self.batches(chosen, len(chosen))
         shares = self.shares(self.explainer(batch.features), batch)
+        shares = of_whole_peaks(shares, self.layout.peaks, self.route, self.effort)
         ranking = ranked(shares, self.layout.peaks, self._figures())
         return self.layout.ordered(ranking), batch, shares
 

@@ -28,6 +28,7 @@ from mstools.explain.study import (
     Ranking,
     figures_of,
     is_on_disk,
+    of_whole_peaks,
     ranked,
     rows_within,
     sampled,
@@ -86,6 +87,7 @@ def _importances(
     effort = Effort(quick_method_for(model), 1, model.seed, compute)
     subject, shares = _explained(route, model, sample, effort, _affordable(model, count, most))
     peaks, figures = peaks_of(sample), None
+    shares = of_whole_peaks(shares, peaks, route, effort)
     if scored:
         return _strongest(ranked(shares, peaks, None), peaks, sources(early, training.positions))
     groups = len(text(training.obs, "group").present())

@@ -12,7 +12,7 @@ from mstools.core.record import record
 from mstools.core.rows import Rows, is_bulky
 from mstools.core.table import Text
 from mstools.explain.contrasts import LOG_P, contrasts, untested
-from mstools.explain.interface import Effort, Explainer, Subject
+from mstools.explain.interface import Effort, Explainer, Subject, ratios
 from mstools.explain.methods import STEPWISE, method_for
 from mstools.explain.peaks import Peaks
 from mstools.explain.routes import Route, Shares
@@ -74,6 +74,21 @@ def shares_of(
     """`x` is as the model reads it. See Route.back."""
     shares = Shares(route.columns, explainer(x), x - subject.mean, subject.spread)
     return route.back(shares, inputs, slack_of(subject))
+
+
+def of_whole_peaks(shares: Shares, peaks: Peaks, route: Route, effort: Effort) -> Shares:
+    """Turn `pattern`'s regressions on each column into one on each peak's area.
+
+    Added up, they would favour wide peaks, and count a peak's noisy foot as much as its top.
+    """
+    if effort.method != "pattern" or route.projections() or peaks.starts.all():
+        return shares
+    columns, far = shares.columns, shares.deviations
+    used, areas = peaks.summed(columns, far)
+    products = peaks.summed(columns, np.einsum("orc,rc->oc", shares.contributions, far))[1]
+    slopes = ratios(products, np.einsum("rp,rp->p", areas, areas))
+    own = slopes[:, None, used.searchsorted(peaks.of_column[columns])]
+    return replace(shares, contributions=own * far)
 
 
 def slack_of(subject: Subject) -> float:

@@ -133,6 +133,16 @@ def test_every_model_names_each_class_s_own_features(name):
         assert table["direction"].tolist() == ["up"] * 3
 
 
+def test_a_pattern_is_the_regression_on_a_peak_s_area():
+    data = curves()
+    bundle = trained(data.matrix(), "svm-rbf")
+    table, answers = markers_of(bundle, 3), probabilities(bundle.model, Rows.of(data.x))[:, 1]
+    for low, high, importance in zip(table["low"], table["high"], table["importance"], strict=True):
+        area = data.x[:, int(low) - 100 : int(high) - 99].sum(axis=1)
+        slope = np.polyfit(area, answers, 1)[0]
+        assert importance == pytest.approx(abs(slope * (area - area.mean())).mean(), rel=1e-3)
+
+
 def test_lime_solves_what_the_package_solves():
     from lime.lime_base import LimeBase
 
