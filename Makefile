@@ -17,8 +17,7 @@ CPU_BUILDS = $(if $(shell nvidia-smi -L 2>/dev/null),,--extra-index-url https://
 .PHONY: demo test lint generate bench
 
 # A command fails on empty or cut input, so a failure anywhere in this pipe reaches its end.
-TRAIN = $(RUN)ms-norm --tic | $(RUN)ms-select --method ttest --top 200 | \
-	$(RUN)ms-split $(SPLIT) | $(RUN)ms-train -o demo/model.h5
+TRAIN = $(RUN)ms-split $(SPLIT) | $(RUN)ms-train -o demo/model.h5
 
 demo: $(VENV)/installed
 	@mkdir -p demo && rm -f demo/model.h5
@@ -27,14 +26,17 @@ ifeq ($(SAMPLES),)
 	$(RUN)ms-simulate -o demo/study
 	$(RUN)ms-bin --samples demo/study/samples.csv $(BIN) | $(TRAIN)
 	@printf '\n== Scores on held-out simulated patients\n'
-	$(RUN)ms-eval demo/model.h5
+	$(RUN)ms-eval demo/model.h5 --report demo/report.html
+	@printf '\n== The peaks that drive the model\n'
+	$(RUN)ms-explain demo/model.h5 --top 5
+	$(RUN)ms-plot volcano demo/model.h5 --title "A simulated study" -o demo/markers.svg
 	@printf '\n== Answers for newly simulated patients\n'
 	$(RUN)ms-simulate --groups 6 --seed 1 -o demo/incoming
 	$(RUN)ms-predict demo/model.h5 --samples demo/incoming/samples.csv --per group
 else
 	$(RUN)ms-bin --samples "$$SAMPLES" $(BIN) | $(TRAIN)
 	@printf '\n== Scores on held-out groups of %s\n' "$$SAMPLES"
-	$(RUN)ms-eval demo/model.h5
+	$(RUN)ms-eval demo/model.h5 --report demo/report.html
 	@printf '\n== To classify new files: $(RUN)ms-predict demo/model.h5 PATH...\n'
 endif
 
@@ -54,6 +56,8 @@ bench: $(VENV)/installed-bench
 	$(RUN)python benchmarks/training.py
 	$(RUN)python benchmarks/networks.py
 	$(RUN)python benchmarks/imaging.py maps
+	$(RUN)python benchmarks/unattended.py idle
+	$(RUN)python benchmarks/report.py speed
 
 $(RUN)pip:
 	$(PYTHON) -m venv $(VENV)

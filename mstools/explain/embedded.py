@@ -19,12 +19,12 @@ from mstools.explain.routes import sources
 from mstools.explain.stored import Stored
 from mstools.explain.study import slack_of
 from mstools.models.networks.running import outputs
-from mstools.prediction.embeddings import _recipe
+from mstools.prediction.embeddings import embedding_recipe
 from mstools.steps.chain import apply_steps
 
 
 def check_made_by(head: Bundle, network: Bundle) -> None:
-    wanted, own = head.recipe.embedding, _recipe(network.model, 0, [], {}).embedding
+    wanted, own = head.recipe.embedding, embedding_recipe(network.model, 0, [], {}).embedding
     if not (wanted and own and wanted.same_as(own)):
         raise MsError(
             "it did not make the embeddings that the model was trained on",

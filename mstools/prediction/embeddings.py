@@ -56,11 +56,13 @@ class Embedder(Predictor):
 
         rows = Rows(length(obs), self.spooled[0].width, blocks).subset(fine)
         known = ([], {}) if self.unrelated_groups else (self.memory.groups, self.memory.cells)
-        recipe = _recipe(self.bundle.model, rows.width, *known)
+        recipe = embedding_recipe(self.bundle.model, rows.width, *known)
         return Matrix(rows, take(obs, fine), recipe.positions(), recipe)
 
 
-def _recipe(model: Fitted, width: int, groups: list[str], cells: dict[str, list[str]]) -> Recipe:
+def embedding_recipe(
+    model: Fitted, width: int, groups: list[str], cells: dict[str, list[str]]
+) -> Recipe:
     checksum = 0
     for values in model.state.values():
         checksum = zlib.crc32(values.tobytes(), checksum)
