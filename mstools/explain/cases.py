@@ -18,7 +18,7 @@ from mstools.explain.interface import Effort, Explainer, Subject
 from mstools.explain.layout import Layout
 from mstools.explain.methods import explainer_of, method_for
 from mstools.explain.peaks import peaks_of
-from mstools.explain.routes import Route, Shares, level_in
+from mstools.explain.routes import Route, Shares, level_in, sources
 from mstools.explain.stored import Stored, stored_in
 from mstools.explain.study import (
     Ranking,
@@ -138,7 +138,11 @@ class Case:
             yield Batch(own, x, dict(zip(numbers, inputs, strict=True)), areas)
 
     def explainer(self, study: Array | None) -> Explainer:
-        return explainer_of(self.subject, study)
+        if self.method != "surrogate" or self.route.projections():
+            return explainer_of(self.subject, study)
+        columns = sources(self.route.steps, self.route.positions)[1, self.route.columns]
+        starts = np.flatnonzero(np.diff(self.layout.peaks.of_column[columns], prepend=-1))
+        return explainer_of(replace(self.subject, starts=starts), study)
 
     def shares(self, explainer: Explainer, batch: Batch) -> Shares:
         return shares_of(self.route, self.subject, explainer, batch.features, batch.inputs)

@@ -75,16 +75,18 @@ def _importances(
 ) -> State:
     early, late = steps[: level_in(steps)], steps[level_in(steps) :]
     count, width = training.rows.count, training.rows.width
-    most = rows_within(_VALUES, width * outputs_of(model), _FOLD_ROWS if scored else _FINAL_ROWS)
+    effort = Effort(quick_method_for(model), 1, model.seed, compute)
+    # A regression on a few rows would differ between folds by its own noise.
+    few = scored is not None and effort.method != "pattern"
+    most = rows_within(_VALUES, width * outputs_of(model), _FOLD_ROWS if few else _FINAL_ROWS)
     training = replace(training, controls=None, on_reject=lambda rows, error: None)
     whole = not is_on_disk(training.rows, count + (scored.rows.count if scored else 0))
     near = training if whole else _beginning(training, max(count // 64, most))
-    if scored:
+    if few:
         most = _affordable(model, count, min(most, max(count // 8, FEWEST_ROWS)))
     sample = apply_steps(early, near.subset(sampled(near.labels, most)))
     sample = replace(sample, rows=Rows.of(sample.rows.array()))
     route = Route(late, sample.positions, model.columns)
-    effort = Effort(quick_method_for(model), 1, model.seed, compute)
     subject, shares = _explained(route, model, sample, effort, _affordable(model, count, most))
     peaks, figures = peaks_of(sample), None
     shares = of_whole_peaks(shares, peaks, route, effort)

@@ -33,6 +33,7 @@ class Subject:
     mean: Array
     spread: Array
     effort: Effort
+    starts: Array | None = None  # the first column of each peak, if some have several
 
     def answers(self, x: Array) -> Array:
         """Return rows x outputs of probabilities."""

@@ -1,6 +1,8 @@
 """Linear stand-ins for any model, fitted to its answers for randomly changed rows."""
 
 import logging
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +16,7 @@ log = logging.getLogger(__name__)
 DRAWS, KERNEL_WIDTH, RIDGE = 5000, 0.75, 1.0
 _TOLERANCE, _MOST_ROUNDS = 1e-3, 50
 _VALUES_AT_ONCE = 1 << 22
-_SOLVED_AT_ONCE, _FEWEST_ROWS = 64, 10
+_SOLVED_AT_ONCE, _FEWEST_ROWS, _MANY_ROWS = 64, 10, 50
 
 
 def lime(subject: Subject, study: Array | None) -> Explainer:
@@ -48,19 +50,29 @@ def surrogate(subject: Subject, study: Array | None) -> Explainer:
 
     Noise in single columns seldom changes the neighbours of a mean spectrum, but that line crosses
     between the classes. Opposite changes to the same point cancel whatever else differs there.
+    A peak's columns change together, and share one slope.
     """
+    starts = np.arange(len(subject.mean)) if subject.starts is None else subject.starts
+    sizes, areas = (
+        np.diff(starts, append=len(subject.mean)),
+        partial(np.add.reduceat, indices=starts, axis=-1),
+    )
+    peaks = replace(subject, mean=areas(subject.mean), spread=areas(subject.spread))
     count = max((subject.effort.draws or DRAWS) // 2, 1)
     real = study is not None and len(study) >= _FEWEST_ROWS and not subject.effort.made_up
-    # Too few draws to probe each column are still enough for the ways in which rows differ.
-    noise = _noise(subject, count, study if real and 4 * len(subject.mean) > count else None)
+    # Too few draws to probe each peak are still enough for the ways in which rows differ.
+    # Few rows differ in few ways, so for them that is a last resort.
+    needed = len(starts) * (4 if study is not None and len(study) >= _MANY_ROWS else 1)
+    noise = _noise(peaks, count, areas(study) if real and needed > count else None)
 
     def explainer(x: Array) -> Explainer:
-        up, down = (_answers(subject, noise, x - subject.mean, sign) for sign in (1, -1))
+        up, down = (_answers(subject, noise, x - subject.mean, sign, sizes) for sign in (1, -1))
         halves = ((up - down) / 2).T.astype(np.float32)
         # With about as many draws as columns, a weak ridge would blow up what is not linear.
-        ridge = float(np.count_nonzero(subject.spread))
+        ridge = float(np.count_nonzero(peaks.spread))
         slopes = _solved(lambda v: (v @ noise.T) @ noise + ridge * v, halves @ noise)
-        return subject.linear(ratios(slopes * (1 + ridge / len(noise)), subject.spread))
+        slopes = ratios(slopes * (1 + ridge / len(noise)), peaks.spread)
+        return subject.linear(slopes.repeat(sizes, axis=1))
 
     if study is not None:
         return explainer(study)
@@ -86,13 +98,18 @@ def _noise(subject: Subject, count: int, like: Array | None = None) -> Array:
     return noise
 
 
-def _answers(subject: Subject, noise: Array, ways: Array | None = None, sign: int = 1) -> Array:
-    """Answer for noise around the mean, or around points along these ways from it, in turn."""
-    step, found = max(_VALUES_AT_ONCE // noise.shape[1], 1), []
+def _answers(
+    subject: Subject, noise: Array, ways: Array | None = None, sign: int = 1, sizes: Array | int = 1
+) -> Array:
+    """Answer for noise around the mean, or around points along these ways from it, in turn.
+
+    Each column of noise serves `sizes` of the model's.
+    """
+    step, found = max(_VALUES_AT_ONCE // len(subject.mean), 1), []
     along = np.linspace(-1, 1, len(noise), dtype=np.float32)[:, None]
     for start in range(0, len(noise), step):
         at = slice(start, start + step)
-        rows = noise[at] * (sign * subject.spread)
+        rows = noise[at].repeat(sizes, axis=1) * (sign * subject.spread)
         rows += subject.mean
         if ways is not None:
             rows += along[at] * ways[np.arange(len(noise))[at] % len(ways)]

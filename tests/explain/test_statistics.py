@@ -14,6 +14,7 @@ from mstools.explain import folds
 from mstools.explain.contrasts import LOG_FDR, LOG_P, OTHERS, OWN, contrasts, log_t_tails
 from mstools.explain.markers import markers_in, markers_of
 from mstools.explain.peaks import peaks_of
+from mstools.explain.spectra import rankings_in
 from mstools.models import model_named
 from mstools.steps.chain import extended, shrunk
 from mstools.training.distil import distil
@@ -153,3 +154,16 @@ def test_bulky_rows_are_not_read_again(monkeypatch):
     monkeypatch.setattr(rows_module, "BULKY_BYTES", 1000)
     assert "figures" in folds.importances_of([], model, replace(frame, rows=rows), None, Compute())
     assert sum(read) < 350
+
+
+def test_the_default_model_s_folds_agree_on_planted_markers():
+    table = markers_of(trained(planned(planted(150, 1000, 1.0).matrix(), folds=3), "auto"), 10)
+    assert found(table) >= 9 and np.mean(table["in_folds"]) > 0.9
+
+
+def test_a_surrogate_needs_draws_for_peaks_and_not_for_their_columns(caplog):
+    data = curves()
+    case = case_of(trained(data.matrix(), "svm-rbf"), data[1:2], draws=200)
+    table = rankings_in(case, 2, Workers().progress)
+    assert abs(table["position"][0] - 200) <= 2 and "draws are few" not in caplog.text
+    assert table["contribution"][0] > 3 * abs(table["contribution"][1])
