@@ -32,7 +32,7 @@ from mstools.store.pipes import input_name, seekable
 
 log = logging.getLogger(__name__)
 _ONLY_IN_FILES = (
-    *("low", "high", "in_folds", "log2_fold_change", "effect_size", "p", "method", "group"),
+    *("low", "high", "axis", "in_folds", "log2_fold_change", "effect_size", "p", "method", "group"),
     *("mz_low", "mz_high", "rt_low", "rt_high", "files", "prediction", "error"),
 )
 _ROUNDED = ("importance", "contribution", "intensity", "z", "fold_change", "fdr")
@@ -147,7 +147,11 @@ class _Job:
 def explained(run: Run, asked: Request) -> Result:
     bundle, front = _bundles(asked)
     paths, axis_file = list(asked.paths), asked.axis_file or front.recipe.binning.axis_file
-    if not (sheet := asked.samples) and len(paths) == 1 and is_sheet(paths[0], front):
+    if (
+        not (sheet := asked.samples)
+        and len(paths) == 1
+        and is_sheet(paths[0], front.recipe.grid.names or ())
+    ):
         log.info(f"taking {paths[0]} as a sample sheet")
         sheet = paths.pop()
     matrices, inputs = [asked.data] if asked.data else [], list[Input]()

@@ -161,6 +161,8 @@ def command(
     """Draw spectra, projections, scores, searches, markers, class maps or ion images."""
     sources = sources or (STDIO,) * (not options["samples"])
     if kind not in KINDS:
+        if os.path.isfile(kind):
+            raise click.UsageError(f"name the kind before {kind}; {_advice((kind,))}")
         raise click.UsageError(f"there is no kind '{kind}'; {_advice(sources)}")
     taken = [*KINDS[kind].options.split(), *["title"] * bool(KINDS[kind].module)]
     for option in command.params:
@@ -216,7 +218,10 @@ def _chart(
         sources = [source_of(name, stack, options.get("score", ())) for name in names]
         for source in (own for own in sources if own.sort not in KINDS[kind].sorts.split()):
             problem = f"{kind} cannot be drawn from it"
-            raise MsError(problem, advice([source]), source.file)
+            remedy = advice([source])
+            if maker := KINDS[kind].maker:
+                remedy = f"give the output of {maker} or, {remedy}"
+            raise MsError(problem, remedy, source.file)
         asked = Asked(run.workers, run.seed, **options)
         with about(listing((own.file for own in sources), 2) or options["samples"]):
             page = getattr(module, kind.replace("-", "_"))(sources, asked)

@@ -32,6 +32,7 @@ class Kind(NamedTuple):
     sorts: str
     options: str = ""
     sketched: bool = False
+    maker: str = ""  # of the only table that it takes
 
 
 _PLACED = "mask image slide scale offset landmarks"
@@ -62,12 +63,14 @@ KINDS = {
     "tuning": Kind("tuning", "bundle trials", "metric name", True),
     "surface": Kind("tuning", "bundle trials choices", "metric against"),
     "cube": Kind("tuning", "bundle trials choices", "metric against"),
-    "sobol": Kind("sensitivity", "sobol"),
-    "crossing": Kind("sensitivity", "crossing", "metric"),
+    "sobol": Kind("sensitivity", "sobol", maker="ms-tune --write-sobol"),
+    "crossing": Kind("sensitivity", "crossing", "metric", maker="ms-tune --write-matrix"),
     "importances": Kind("explained", "bundle markers contributions matrix", "top axis"),
     "volcano": Kind("explained", "bundle markers", "top"),
-    "beeswarm": Kind("contributions", "contributions", "top axis"),
-    "drift": Kind("drift", "drift", "", True),
+    "beeswarm": Kind(
+        "contributions", "contributions", "top axis", maker="ms-explain MODEL PATH --contributions"
+    ),
+    "drift": Kind("drift", "drift", "", True, "ms-info --drift"),
     "map": Kind("", "matrix bundle predictions", f"{_PLACED} of_class column regions clip"),
     "ion": Kind("", "raw matrix", f"{_PLACED} mz tolerance"),
 }

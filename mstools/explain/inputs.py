@@ -1,7 +1,7 @@
 """Reads the rows to be explained, and takes them through the first of a bundle's steps."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -39,7 +39,7 @@ from mstools.store.pipes import input_name, seekable
 log = logging.getLogger(__name__)
 
 
-def is_sheet(name: str, bundle: Bundle) -> bool:
+def is_sheet(name: str, features: Iterable[str] = ()) -> bool:
     """Tell a sample sheet from a table of spectra, which may have a column `file` too."""
     if not (name.lower().endswith(TEXT.suffixes) and Path(name).is_file()):
         return False
@@ -47,8 +47,7 @@ def is_sheet(name: str, bundle: Bundle) -> bool:
         lines = list(islice(lines_of(Path(name)), TITLE_LINES))
         if found := find_header(lines, "file"):
             cells = split(lines[found[0]], found[1])
-            features = set(bundle.recipe.grid.names or ())
-            return not any(is_number(cell) or cell in features for cell in cells)
+            return not any(map(is_number, cells)) and {*cells}.isdisjoint(features)
     return False
 
 

@@ -80,6 +80,7 @@ class Layout:
             "class": Text(classes.astype(np.int32), self.classes),
             "low": bins[first[low]],
             "high": bins[last[high]],
+            "axis": Text.repeat(recipe.binning.axis, len(ranks)),
         }
         if names := Recipe(recipe.binning, grid).names(bins):
             table["name"] = Text.of(names[column] for column in central[columns].tolist())

@@ -44,6 +44,8 @@ def test_a_curve_is_sketched_unless_it_goes_to_a_file(sh):
     [
         ("pie study.h5", 2, "for a matrix, choose from spectra, pca, tsne, umap, heatmap, split;"),
         ("pie", 2, "there is no kind 'pie'; choose from spectra, steps,"),
+        ("study.h5 pca", 2, "name the kind before study.h5; for a matrix, choose from spectra,"),
+        ("beeswarm top4.h5", 1, "give the output of ms-explain MODEL PATH --contributions or,"),
         ("roc scores.tsv", 1, "for a table of scores, choose from compare, sweep"),
         ("roc top4.h5 --mz 5", 2, "roc does not take --mz"),
         ("compare top4.h5 --metric size", 1, "top4.h5: there is no metric 'size'; choose from"),

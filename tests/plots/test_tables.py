@@ -9,6 +9,7 @@ import pytest
 from mstools.core.errors import MsError
 from mstools.store.bundle_file import read_bundle, write_bundle
 from tests.plots.drawing import ODD, drawn, legend, tsv, words
+from tests.studies import study
 
 
 def names(axes):
@@ -112,3 +113,28 @@ def test_drift(tmp_path):
     rows[0][0] = "03/02/2025"
     with pytest.raises(MsError, match="other than dates"):
         drawn("drift", tsv(tmp_path / "d.tsv", header, rows))
+
+
+def test_ms_explain_s_tables_name_their_axis_and_classes(sh):
+    study(12, 1, classes=3, effect=4).write(sh.folder / "r.csv")
+    sh("ms-bin r.csv --axis raman | ms-train --model pls-da -o m.h5")
+    sh("ms-explain m.h5 r.csv --contributions --top 9 -o each.tsv")
+    for kind in ("importances", "heatmap", "beeswarm"):
+        axes = drawn(kind, sh.folder / "each.tsv").axes[0]
+        assert axes.get_ylabel() == "Raman shift (cm⁻¹)"
+    assert {name.split(": ")[1] for name in names(axes)} == {"a", "b", "c"}
+
+
+def test_a_volcano_of_the_first_markers_only_warns(sh, caplog):
+    sh("ms-explain top12.h5 -o first.tsv")
+    drawn("volcano", sh.folder / "top12.h5")
+    assert not caplog.text
+    drawn("volcano", sh.folder / "first.tsv")
+    assert "--top all" in caplog.text
+
+
+def test_a_sample_sheet_stands_for_its_files(tmp_path):
+    for name in "xy":
+        (tmp_path / f"{name}.txt").write_text("".join(f"{100 + n} {n}\n" for n in range(30)))
+    sheet = tsv(tmp_path / "sheet.tsv", ["file", "label"], [["x.txt", "a"], ["y.txt", "b"]])
+    assert legend(drawn("spectra", sheet)) == ["a (n = 1)", "b (n = 1)"]

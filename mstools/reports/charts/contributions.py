@@ -56,6 +56,11 @@ def _contribution(table: Table) -> str:
 def beeswarm(sources: Sequence[Source], asked: Asked) -> Figure:
     table, markers, places = _ranked(only(sources), asked.top or 20)
     names, x, z = marker_names(markers), numbers(table, "contribution"), numbers(table, "z")
+    classes = text(table, "class")
+    # A study's markers have a class each. A spectrum's own have its predicted one.
+    if len(classes.present()) > 1 and len(distinct(places, classes.codes)[1]) == len(names):
+        pairs = zip(names, text(markers, "class").tolist(), strict=True)
+        names = [f"{name}: {own}" for name, own in pairs]
     order = np.random.default_rng(asked.seed).permutation(len(x))[: _MOST_DOTS * len(names)]
     page, (axes,) = panels(1, (4, 0.26 * len(names) + 0.2))
     axes.axvline(0, **GUIDE)

@@ -1,5 +1,6 @@
 """Finds the markers in an input, for the figures that rank them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,24 +9,27 @@ from matplotlib.figure import Figure
 
 from mstools.core.errors import MsError, about
 from mstools.core.matrix import Matrix
-from mstools.core.table import Table, Text, distinct, numbers, take, text
+from mstools.core.table import Table, Text, distinct, length, numbers, take, text
 from mstools.reports.charts import markers
 from mstools.reports.charts.matrices import matrix_of
 from mstools.reports.charts.reading import bundle_of, read_table
 from mstools.reports.charts.sources import Asked, Source, only
 
+log = logging.getLogger(__name__)
+_USUAL_TOP = 20  # of ms-explain
 
-def markers_in(source: Source, asked: Asked) -> tuple[Table, str | None]:
-    """Return a line for each marker, from the first down, and the axis if that is known."""
+
+def markers_in(source: Source, asked: Asked) -> Table:
+    """Return a line for each marker, from the first down."""
     if source.sort == "bundle":
         from mstools.explain.markers import markers_of
 
         bundle = bundle_of(source)
         with about(source.file):
-            return markers_of(bundle, None), bundle.recipe.binning.axis
+            return markers_of(bundle, None)
     if source.sort == "matrix":
         with matrix_of([source], Asked(asked.workers)) as matrix:
-            return _selection_scores(matrix), matrix.recipe.binning.axis
+            return _selection_scores(matrix)
     table = read_table(source)
     each, first = distinct(numbers(table, "position"), text(table, "name").codes)
     if not np.isfinite(numbers(table, "importance")).all():
@@ -34,16 +38,19 @@ def markers_in(source: Source, asked: Asked) -> tuple[Table, str | None]:
         remedy = "draw a beeswarm or heatmap, or run ms-explain without --per spectrum"
         raise MsError("it ranks each spectrum's own markers", remedy, source.file)
     table = take(table, first)
-    return take(table, np.argsort(-numbers(table, "importance"), kind="stable")), asked.axis
+    return take(table, np.argsort(-numbers(table, "importance"), kind="stable"))
 
 
 def importances(sources: Sequence[Source], asked: Asked) -> Figure:
-    table, axis = markers_in(only(sources), asked)
-    return markers.importances(table, asked.top or 20, axis)
+    return markers.importances(markers_in(only(sources), asked), asked.top or 20, asked.axis)
 
 
 def volcano(sources: Sequence[Source], asked: Asked) -> Figure:
-    return markers.volcano(markers_in(only(sources), asked)[0], asked.top or 10)
+    table = markers_in(source := only(sources), asked)
+    page = markers.volcano(table, asked.top or 10)
+    if source.sort == "markers" and length(table) == _USUAL_TOP:
+        log.warning(f"the table has only {_USUAL_TOP} markers; ms-explain --top all lists all")
+    return page
 
 
 def _selection_scores(matrix: Matrix) -> Table:
@@ -57,5 +64,6 @@ def _selection_scores(matrix: Matrix) -> Table:
     table: Table = {"position": positions[-len(scores) :], "importance": scores}
     if recipe.grid.names:
         table["name"] = Text.of((recipe.names(positions) or [])[-len(scores) :])
+    table["axis"] = Text.repeat(recipe.binning.axis, len(scores))
     table["method"] = Text.repeat(step.name, len(scores))
     return take(table, np.argsort(-scores, kind="stable"))

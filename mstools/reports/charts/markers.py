@@ -45,11 +45,14 @@ def marker_names(table: Table) -> list[str]:
     ]
 
 
-def markers_name(table: Table, axis: str | None) -> str:
-    return "Feature" if text(table, "name").filled.any() else axis_name(axis)
+def markers_name(table: Table, axis: str | None = None) -> str:
+    """`axis` overrides the table's own."""
+    if text(table, "name").filled.any():
+        return "Feature"
+    return axis_name(axis or "".join(text(table, "axis").present()))
 
 
-def importances(table: Table, top: int = 20, axis: str | None = "mz") -> Figure:
+def importances(table: Table, top: int = 20, axis: str | None = None) -> Figure:
     table = take(table, slice(top))
     values, classes = numbers(table, "importance"), text(table, "class").tolist()
     directions, styles = text(table, "direction").tolist(), class_looks(sorted({*classes}))

@@ -31,7 +31,18 @@ def raw_inputs(sources: Sequence[Source], asked: Asked) -> list[Input]:
         rest = [own for own in sources if own not in piped]
         named = raw_inputs(rest, asked) if rest else []
         return [Input(own.file, str(own.path)) for own in piped] + named
-    return find_inputs([own.name for own in sources], asked.samples, None, asked.axis_file)
+    names = [own.name for own in sources]
+    if len(names) == 1 and not asked.samples and (listed := _listed_in(names[0], asked)):
+        return listed
+    return find_inputs(names, asked.samples, None, asked.axis_file)
+
+
+def _listed_in(name: str, asked: Asked) -> list[Input]:
+    """Return the inputs of a sample sheet. A table of features may have a column `file` too."""
+    from mstools.explain.inputs import is_sheet
+
+    listed = find_inputs([], name, None, asked.axis_file) if is_sheet(name) else []
+    return listed if any(Path(item.path).exists() for item in listed) else []
 
 
 @contextmanager

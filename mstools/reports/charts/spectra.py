@@ -96,7 +96,7 @@ def marked(asked: Asked, top: int) -> Array:
         if source.sort not in ("markers", "contributions", "bundle", "matrix"):
             remedy = "give --mark a bundle, the table of ms-explain, or numbers"
             raise MsError("it holds no markers", remedy, source.file)
-        positions = numbers(markers_in(source, asked)[0], "position")[: asked.top or top]
+        positions = numbers(markers_in(source, asked), "position")[: asked.top or top]
     if not np.isfinite(positions).any():
         raise MsError("its markers have no positions", "leave out --mark", source.file)
     return positions[np.isfinite(positions)]

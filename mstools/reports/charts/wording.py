@@ -19,7 +19,6 @@ def set_name(name: str) -> str:
 
 
 def axis_name(axis: str | None) -> str:
-    """A table does not say what its positions are."""
     return {"raman": "Raman shift (cm⁻¹)", "mz": "m/z"}.get(axis or "", "Position (m/z or cm⁻¹)")
 
 
