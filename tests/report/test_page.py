@@ -59,6 +59,7 @@ def test_the_commands_make_the_same_page_again(sh):
         assert "{:.3f} (95% interval {:.3f} to {:.3f})".format(*ends) in page.text("verdict")
     assert "With each site left out" in page.text("methods")
     assert "A grid search over components=1,2" in page.text("methods")
+    assert "Tuning of m.h5" in page.text("figures") and "Best so far" in page.text("figures")
     assert "calibrated by temperature scaling" in page.text("recipe")
     assert len(page.lines("reporting")) == 21
     assert {line[0] for line in page.lines("markers")[1:7]} & {"100", "101", "104", "105"}
@@ -100,9 +101,19 @@ def test_a_table_is_reported_with_gaps_for_what_it_cannot_say(sh, lines, said):
     assert "need predictions.tsv" in page.text("commands")
 
 
+def test_the_default_model_is_not_said_to_do_without_preprocessing_or_a_search():
+    page = page_of(trained(planned(study(effect=2).matrix(), folds=2), "auto"))
+    for section in ("methods", "reporting"):
+        assert "chosen within each fit" in page.text(section)
+        assert "not processed" not in page.text(section)
+    assert "not searched for" not in page.text("reporting")
+    assert "follow each peak alone" in page.text("markers")
+
+
 def test_a_network_of_version_1_is_said_to_lack_what_it_does():
     page = page_of(read_bundle(STORED / "lstm.h5"))
     assert "trained for 3 epochs on 24 rows" in page.text("methods")
+    assert "Training of m.h5" in page.text("figures") and "epoch kept" in page.text("figures")
     assert "not calibrated" in page.text("methods")
     assert "holds no markers" in page.text("markers")
     assert "TIC and the axis are not recorded" in page.text("confounding")

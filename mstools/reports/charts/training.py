@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
 from mstools.core.recipe import Params
 from mstools.reports.charts.canvas import INK, caption, legend, looks, panels, shown
@@ -20,7 +21,6 @@ _DASHES: dict[str, Any] = {"training": "--", "validation": "-"}
 
 
 def training(sources: Sequence[Source], asked: Asked) -> Figure:
-    """Draw the final fit of each bundle and, for a single one, each fold's too."""
     bundles = [*map(bundle_of, sources)]
     for source, bundle in zip(sources, bundles, strict=True):
         if not bundle.model.training:
@@ -28,6 +28,11 @@ def training(sources: Sequence[Source], asked: Asked) -> Figure:
             raise MsError(problem, "give a network's bundle", source.file)
     pairs = zip(sources, bundles, strict=True)
     names = named([own.model.name if s.name == STDIO else s.name for s, own in pairs], asked)
+    return epochs(names, bundles)
+
+
+def epochs(names: Sequence[str], bundles: Sequence[Bundle]) -> Figure:
+    """Draw the final fit of each bundle and, for a single one, each fold's too."""
     finals = [_stages(own.model.training or {}, bool(own.model.classes)) for own in bundles]
     folds = (bundles[0].validation.fold_training or []) if len(bundles) == 1 else []
     titles = [
@@ -70,9 +75,9 @@ def _stages(account: Params, classifies: bool) -> dict[str, Params]:
 def _draw(axes: Axes, account: Params | None, measure: str, **look: Any) -> None:
     if not account:
         return
-    epochs, kept = account["epochs"], account["kept_epoch"]
+    log, kept = account["epochs"], account["kept_epoch"]
     for rows, dash in _DASHES.items():
-        if epochs and (key := f"{rows}_{measure}") in epochs[0]:
-            values = [own[key] for own in epochs]
+        if log and (key := f"{rows}_{measure}") in log[0]:
+            values = [own[key] for own in log]
             spots = [kept - 1] if kept and "alpha" not in look else []
-            axes.plot(range(1, len(epochs) + 1), values, "o", ls=dash, markevery=spots, **look)
+            axes.plot(range(1, len(log) + 1), values, "o", ls=dash, markevery=spots, **look)

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, listing
 from mstools.core.record import record
-from mstools.core.search import METRICS
+from mstools.core.search import METRICS, Tuning
 from mstools.core.table import Table, Text, length, numbers, take, text
 from mstools.reports.charts.canvas import (
     caption,
@@ -31,6 +31,7 @@ from mstools.reports.charts.reading import bundle_of, read_table
 from mstools.reports.charts.scored import named
 from mstools.reports.charts.sources import Asked, Source, only
 from mstools.reports.charts.wording import metric_name
+from mstools.training.tuning.tables import trials_table
 
 _NOTE = "These are the search's own scores, which flatter the best: see ms-eval for an estimate."
 _NOT_SETTINGS = ("trial", "fit", "positive", "chosen", "problem", *METRICS)
@@ -60,8 +61,6 @@ def _trials(source: Source, asked: Asked) -> tuple[Table, list[str]]:
     """Return the trials that have a score, and the metrics to show."""
     metric = "balanced_accuracy"
     if source.sort == "bundle":
-        from mstools.training.tuning.tables import trials_table
-
         if not (tuning := bundle_of(source).tuning):
             raise MsError("it was not tuned", "give a bundle from ms-tune", source.file)
         table, metric = trials_table(tuning), tuning.search.metric
@@ -71,15 +70,27 @@ def _trials(source: Source, asked: Asked) -> tuple[Table, list[str]]:
     metrics = list(asked.metric or [metric])
     if lacking := [name for name in metrics if name not in known]:
         raise MsError(f"it has no {lacking[0]}", f"give --metric {listing(known)}", source.file)
-    return take(table, np.isfinite(numbers(table, metrics[0]))), metrics
+    return _scored(table, metrics[0]), metrics
+
+
+def _scored(table: Table, metric: str) -> Table:
+    return take(table, np.isfinite(numbers(table, metric)))
 
 
 def tuning(sources: Sequence[Source], asked: Asked) -> Figure:
+    names = named([own.file for own in sources], asked)
+    return _progress(names, [_trials(source, asked) for source in sources])
+
+
+def progress_of(name: str, search: Tuning) -> Figure:
+    metric = search.search.metric
+    return _progress([name], [(_scored(trials_table(search), metric), [metric])])
+
+
+def _progress(names: Sequence[str], searches: Sequence[tuple[Table, list[str]]]) -> Figure:
     page, (axes,) = panels(1, (4.2, 2.8))
     entries: list[tuple[Artist, str]] = []
-    names = named([own.file for own in sources], asked)
-    for source, name, look in zip(sources, names, looks(len(sources)), strict=True):
-        table, (metric, *_) = _trials(source, asked)
+    for (table, (metric, *_)), name, look in zip(searches, names, looks(len(names)), strict=True):
         x, y = numbers(table, "trial"), numbers(table, metric)
         axes.plot(x, y, "o", ms=3, mew=0, alpha=0.5, color=look["color"], rasterized=len(x) > 3000)
         best = np.maximum.accumulate(y)

@@ -7,11 +7,19 @@ from mstools.core.table import Table, cell_text, numbers, text
 from mstools.evaluation.results import Result
 from mstools.explain.markers import markers_of
 from mstools.explain.stored import stored_in
-from mstools.reports.charts.markers import marker_names
-from mstools.reports.charts.wording import axis_name
+from mstools.reports.charts.markers import marker_names, markers_name
 from mstools.reports.report.blocks import Block, Paragraph, grid
 
 TOP = 15
+# By the methods whose results a bundle stores.
+_MEANINGS = {
+    "linear": "Importance is a peak's mean contribution to the model's score.",
+    "paths": "Importance is a peak's mean contribution along the trees' decision paths.",
+    "gradients": "Importance is a peak's mean contribution by integrated gradients.",
+    "pattern": "Importance is how far the model's answers follow each peak alone, so a peak may "
+    "rank high only because it varies with one that the model uses. ms-explain, given the "
+    "spectra, probes the model itself.",
+}
 
 
 def has_markers(bundle: Bundle | None) -> bool:
@@ -38,7 +46,7 @@ def markers(result: Result, table: Table) -> Iterator[Block]:
 
     directions = zip(text(table, "direction").tolist(), text(table, "class").tolist(), strict=True)
     columns = {
-        axis_name(result.bundle.recipe.binning.axis): marker_names(table),
+        markers_name(table): marker_names(table),
         "More of it speaks": [
             way and f"{'for' if way == 'up' else 'against'} {name}" for way, name in directions
         ],
@@ -53,7 +61,7 @@ def markers(result: Result, table: Table) -> Iterator[Block]:
         list(columns),
         zip(*columns.values(), strict=True),
         (0, 1, 4),
+        f"{_MEANINGS[text(table, 'method').present()[0]]} A marker need not cause the difference. "
         "Stability is the agreement between folds, beyond what their shared rows would give. The "
-        "fold change and false-discovery rate compare patients, not spectra. A marker says what "
-        "the model uses, not what causes the difference; ms-explain lists more.",
+        "fold change and false-discovery rate compare patients, not spectra.",
     )

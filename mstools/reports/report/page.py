@@ -33,7 +33,7 @@ def page(
     each = partial(of_each, results)
     tables = {own: top_markers(own.bundle, scores.request.positive) for own in results}
     drawings = (
-        pictures.of_scores(results, scores),
+        [*pictures.of_scores(results, scores), *pictures.of_fitting(results)],
         pictures.of_comparisons(results, scores),
         pictures.of_markers(results, list(tables.values())),
     )

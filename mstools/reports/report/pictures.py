@@ -16,13 +16,15 @@ from mstools.reports.charts.comparison import comparison, repeat_values
 from mstools.reports.charts.confusion import confusion
 from mstools.reports.charts.curves import calibration, precision_recall, roc
 from mstools.reports.charts.markers import importances
+from mstools.reports.charts.training import epochs
+from mstools.reports.charts.tuning import progress_of
 from mstools.reports.charts.wording import metric_name, set_name
 from mstools.reports.report.blocks import Block, Paragraph, Pictures
 from mstools.reports.report.lookup import LEVELS, Scores, levels_of, main_metric, sets_of
 from mstools.reports.report.markers import TOP
 
 Drawing = tuple[str, Callable[[], Figure]]  # with its caption
-_HALF_PAGE_POINTS = 480
+_HALF_PAGE_POINTS = 380  # a wider figure would shrink until its words are too small
 
 
 def of_scores(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
@@ -68,11 +70,18 @@ def of_comparisons(results: Sequence[Result], scores: Scores) -> Iterator[Drawin
             yield title, partial(comparison, scores.rows, metric, first.set, "group", repeats)
 
 
+def of_fitting(results: Sequence[Result]) -> Iterator[Drawing]:
+    for result in results:
+        if (bundle := result.bundle) and bundle.model.training:
+            yield f"Training of {result.name}", partial(epochs, [result.name], [bundle])
+        if bundle and bundle.tuning:
+            yield f"Tuning of {result.name}", partial(progress_of, result.name, bundle.tuning)
+
+
 def of_markers(results: Sequence[Result], tables: Sequence[Table]) -> Iterator[Drawing]:
     for result, table in zip(results, tables, strict=True):
-        if result.bundle and table:
-            axis = result.bundle.recipe.binning.axis
-            yield f"Importance in {result.name}", partial(importances, table, TOP, axis)
+        if table:
+            yield f"Importance in {result.name}", partial(importances, table, TOP)
 
 
 def drawn(parts: Sequence[Sequence[Drawing]], workers: Workers) -> Iterator[list[Block]]:

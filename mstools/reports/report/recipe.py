@@ -6,6 +6,7 @@ from mstools.core.bundle import Bundle
 from mstools.core.errors import counted
 from mstools.core.recipe import Params, Recipe, Step
 from mstools.evaluation.results import Result
+from mstools.models.auto import members_in_words, preparation_in_words
 from mstools.reports.report.blocks import Block, Facts, Paragraph, Words, grid
 from mstools.reports.report.lookup import capital, in_words
 from mstools.steps import STEPS, kind_of
@@ -122,7 +123,9 @@ def _unsearched(bundle: Bundle, params: Params) -> Params:
 def steps_in_words(bundle: Bundle) -> str:
     steps = bundle.recipe.steps
     if not steps:
-        return "They were not processed further."
+        return "They were " + (
+            "given to the model as they were." if _is_blend(bundle) else "not processed further."
+        )
     names = (
         _with(_STEPS.get(own.name, own.name), _unsearched(bundle, own.params)) for own in steps
     )
@@ -130,6 +133,22 @@ def steps_in_words(bundle: Bundle) -> str:
     if any(map(_is_learned, steps)):
         words += " Steps that learn from data were fitted without the patients being scored."
     return words
+
+
+def _is_blend(bundle: Bundle) -> bool:
+    return bundle.model.name == "auto"
+
+
+def _blend_in_words(bundle: Bundle) -> str:
+    """The default model preprocesses and tunes by itself, which a paper must say."""
+    if not _is_blend(bundle):
+        return ""
+    members = members_in_words(bundle.model.state)
+    return (
+        "Its transforms, feature scales, kernels and penalties were chosen within each fit. The "
+        f"final model took the rows as {preparation_in_words(bundle.model.state)}, and has "
+        f"{counted(len(members), 'member')}; the largest share went to this one: {members[0]}."
+    )
 
 
 def model_name(bundle: Bundle) -> str:
@@ -149,6 +168,10 @@ def model_in_words(bundle: Bundle) -> str:
 
 
 def tuning_in_words(bundle: Bundle) -> str:
+    return f"{_blend_in_words(bundle)} {_search_in_words(bundle)}".strip()
+
+
+def _search_in_words(bundle: Bundle) -> str:
     if not bundle.tuning:
         return ""
     search, (final, *folds) = bundle.tuning.search, bundle.tuning.choices
