@@ -11,13 +11,15 @@ from mstools.core.bundle import Gate, Landmarks
 from mstools.core.frame import Frame
 from mstools.core.held import loaded
 from mstools.core.matrix import FIRST_BIN, LAST_BIN, TOTAL, Matrix
-from mstools.core.recipe import Recipe, State
+from mstools.core.recipe import Recipe, State, Step
 from mstools.core.rows import Rows
 from mstools.core.table import Table, distinct, numbers, take, text
 from mstools.models import gate as checks
 from mstools.models.shifts import apexes_of, medians, shifts_of, windows_in
 from mstools.splitting.groups import Strata, units_of
 from mstools.splitting.samples import fair_sample
+from mstools.steps import kind_of
+from mstools.steps.chain import apply_steps
 
 log = logging.getLogger(__name__)
 _ROWS, _FOLDS, _DIRECTIONS = 400, 5, 16
@@ -39,14 +41,23 @@ _LIMITS = {
 _LEAST_LIMITS = {"peaks": -1.25, "shape": -3.0}
 
 
-def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[Gate, State]:
-    """Also return what is measured of each labelled row. `frame` is the matrix's restart frame."""
+def fit_gate(
+    matrix: Matrix, frame: Frame, training: Array, steps: list[Step], seed: int
+) -> tuple[Gate, State]:
+    """Also return what is measured of each labelled row.
+
+    `frame` is the matrix's restart frame, and `steps` are the final fit's, which follow it.
+    """
     random, step, obs = np.random.default_rng(seed), matrix.restart().step, frame.obs
     if TOTAL not in obs and not step:
         obs = obs | identified_anew(matrix.restart().rows, matrix.recipe.grid.first)
     classes, patients = frame.labels.codes, text(obs, "group").codes
     drawn = _drawn(training, classes, patients, _ROWS, seed)
-    rows, own = loaded(frame.rows.subset(drawn)), take(obs, drawn)
+    sample, own = frame.subset(drawn), take(obs, drawn)
+    sample = replace(sample, rows=loaded(sample.rows))
+    # A new batch is expected to differ until it has been corrected.
+    later = max((at for at, each in enumerate(steps, 1) if kind_of(each.name).joint), default=0)
+    rows = loaded(apply_steps(steps[:later], sample).rows) if later else sample.rows
     units = units_of(own)
     span = _span(own, matrix.recipe, frame.positions)
     fill = np.nan_to_num(medians(rows.array().T)) if frame.gaps else None
@@ -77,11 +88,11 @@ def fit_gate(matrix: Matrix, frame: Frame, training: Array, seed: int) -> tuple[
 
     measured = _drawn(frame.labels.filled, classes, patients, _MOST_MEASURED, seed) | drawn
     recipe = replace(matrix.recipe, steps=matrix.recipe.steps[:step])
-    landmarks, shifts = _landmarks(frame, recipe, rows, measured)
+    landmarks, shifts = _landmarks(frame, recipe, sample.rows, measured)
     usual = {"signal": numbers(own, TOTAL), "shift": shifts[drawn]}
     slack = {"signal": 0.0, "shift": _finest_shift(landmarks, recipe) if landmarks else 0.0}
     gate = Gate(
-        step,
+        step + later,
         span,
         bases["shape"],
         bases["peaks"],

@@ -174,7 +174,9 @@ def carry_out(
     validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests, trainings or None)
     bundle = Bundle(recipe, final.model, probe, validation, matrix.history, importances=importances)
     if not bare:
-        gate, measures = fit_gate(matrix, frame, study.roles(None)[0], study.method.seed)
+        gate, measures = fit_gate(
+            matrix, frame, study.roles(None)[0], final.steps, study.method.seed
+        )
         bundle = replace(bundle, calibration=calibration, gate=gate, measures=measures)
     return bundle, final, choices
 

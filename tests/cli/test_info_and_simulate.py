@@ -17,7 +17,7 @@ def test_a_matrix_and_a_bundle_tell_how_they_were_made(sh, made):
     matrix, bundle = info(sh, made / "m.h5"), info(sh, made / "model.h5")
     assert (matrix["rows"], matrix["groups"], matrix["storage"]) == (120, 12, "sparse")
     assert matrix["classes"] == {"case": 60, "control": 60}
-    assert (bundle["model"], bundle["plan"]) == ("logistic", "3 folds")
+    assert (bundle["model"], bundle["plan"]) == ("auto", "3 folds")
     assert [line.split()[0] for line in bundle["history"]] == ["ms-bin", "ms-split", "ms-train"]
     assert {"key": "rows", "value": "120"} in sh.table(f"ms-info < {made}/m.h5")
 

@@ -17,7 +17,7 @@ def prepared(tmp_path_factory):
     shell("ms-simulate -o old --groups 16 --replicates 2 --scans 2 --markers 30")
     shell("ms-simulate -o new --groups 4 --replicates 2 --scans 2 --markers 30 --seed 1")
     pipe = " | ".join(f"{stage} | tee {number}.h5" for number, stage in enumerate(STAGES))
-    shell(f"{pipe} | ms-train -o model.h5")
+    shell(f"{pipe} | ms-train --model logistic -o model.h5")
     return shell.folder
 
 

@@ -71,7 +71,8 @@ def test_held_out_predictions_equal_a_pipeline_refitted_on_the_folds(sh, classes
     data = replace(study(30, 3, 200, classes, 1, zeros), columns=sites).write(sh.folder / "s.csv")
     table = sh.table(
         "ms-bin s.csv | ms-norm --tic | ms-select --top 40 | ms-norm --sqrt --max | "
-        f"ms-split {plan} | ms-select --top 10 | ms-train | tee m.h5 | ms-eval --predictions"
+        f"ms-split {plan} | ms-select --top 10 | ms-train --model logistic | "
+        "tee m.h5 | ms-eval --predictions"
     )
     steps = Normalizer("l1"), SelectKBest(k=40), FunctionTransformer(np.sqrt), Normalizer("max")
     pipeline = make_pipeline(*steps, SelectKBest(k=10), *logistic())
@@ -141,7 +142,8 @@ def test_after_shrinking_the_rows_that_chose_the_features_cannot_be_scored(sh):
 
 def test_shrinking_after_setting_a_test_set_aside_changes_no_answer(sh):
     data = study(features=200, effect=1).write(sh.folder / "s.csv")
-    sh("ms-bin s.csv | ms-split --test 0.3 | ms-select --top 5 --shrink | ms-train -o model.h5")
+    sh("ms-bin s.csv | ms-split --test 0.3 | ms-select --top 5 --shrink -o small.h5")
+    sh("ms-train small.h5 --model logistic -o model.h5")
     whole = trained(planned(selected(data.matrix(), 5), test=0.3))
     bundle = read_bundle(sh.folder / "model.h5")
     assert bundle.calibration is None  # every training row helped to choose the features
