@@ -60,7 +60,8 @@ def ions_of(markers: Table, runs: list[Run], classes: list[str], tolerance: Para
     mirrored = len(classes) == 2 and meant[0] == 0
     table |= contrast_columns(figures, figures[OWN], figures[OTHERS], bool(mirrored))
     heading = {
-        key: markers[key] for key in ("rank", "position", "importance", "direction", "class")
+        key: markers[key]
+        for key in ("rank", "position", "importance", "direction", "class", "axis")
     }
     return take(take(heading, owners) | {"ion": ranks + 1} | take(table, order), ranks < IONS)
 

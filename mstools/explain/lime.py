@@ -59,11 +59,11 @@ def surrogate(subject: Subject, study: Array | None) -> Explainer:
     )
     peaks = replace(subject, mean=areas(subject.mean), spread=areas(subject.spread))
     count = max((subject.effort.draws or DRAWS) // 2, 1)
-    real = study is not None and len(study) >= _FEWEST_ROWS and not subject.effort.made_up
+    real = np.zeros((0, len(subject.mean))) if study is None or subject.effort.made_up else study
     # Too few draws to probe each peak are still enough for the ways in which rows differ.
     # Few rows differ in few ways, so for them that is a last resort.
-    needed = len(starts) * (4 if study is not None and len(study) >= _MANY_ROWS else 1)
-    noise = _noise(peaks, count, areas(study) if real and needed > count else None)
+    short = count < len(starts) * (4 if len(real) >= _MANY_ROWS else 1)
+    noise = _noise(peaks, count, areas(real) if short and len(real) >= _FEWEST_ROWS else None)
 
     def explainer(x: Array) -> Explainer:
         up, down = (_answers(subject, noise, x - subject.mean, sign, sizes) for sign in (1, -1))
