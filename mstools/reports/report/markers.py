@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mstools.core.bundle import Bundle
-from mstools.core.table import Table, cell_text, numbers, text
+from mstools.core.table import Table, cell_text, length, numbers, text
 from mstools.evaluation.results import Result
 from mstools.explain.markers import markers_of
 from mstools.explain.stored import stored_in
@@ -37,7 +37,7 @@ def markers(result: Result, table: Table) -> Iterator[Block]:
     if not result.bundle:
         yield Paragraph("A table of predictions holds no markers. Give ms-explain the bundle.")
         return
-    if not table:
+    if not length(table):
         yield Paragraph("This bundle holds no markers. Train it again, or run ms-explain on it.")
         return
 

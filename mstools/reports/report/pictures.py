@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mstools.core.errors import MsError
 from mstools.core.parallel import Workers
-from mstools.core.table import Table
+from mstools.core.table import Table, length
 from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions, by_group
 from mstools.evaluation.results import Result
 from mstools.reports.charts.canvas import svg_text
@@ -80,7 +80,7 @@ def of_fitting(results: Sequence[Result]) -> Iterator[Drawing]:
 
 def of_markers(results: Sequence[Result], tables: Sequence[Table]) -> Iterator[Drawing]:
     for result, table in zip(results, tables, strict=True):
-        if table:
+        if length(table):
             yield f"Importance in {result.name}", partial(importances, table, TOP)
 
 

@@ -144,10 +144,11 @@ def _blend_in_words(bundle: Bundle) -> str:
     if not _is_blend(bundle):
         return ""
     members = members_in_words(bundle.model.state)
+    largest = f"the largest of its {len(members)} members" if members[1:] else "its only member"
     return (
         "Its transforms, feature scales, kernels and penalties were chosen within each fit. The "
-        f"final model took the rows as {preparation_in_words(bundle.model.state)}, and has "
-        f"{counted(len(members), 'member')}; the largest share went to this one: {members[0]}."
+        f"final model took the rows as {preparation_in_words(bundle.model.state)}; {largest}, "
+        f"with its share, was {members[0]}."
     )
 
 

@@ -168,7 +168,8 @@ def _of_classes(result: Result, rows: Predictions, scores: Scores) -> Iterator[s
     found = (scores.find(result.name, rows.set, "sensitivity", subset=n) for n in rows.classes)
     worst = min(filter(None, found), key=lambda row: row.value, default=None)
     if worst and worst.value < 0.5:
-        yield f"Only {worst.value:.0%} of the patients of '{worst.subset}' are called correctly."
+        share = f"Only {worst.value:.0%}" if worst.value else "None"
+        yield f"{share} of the patients of '{worst.subset}' are called correctly."
 
 
 def _of_unanswered(result: Result, rows: Predictions, scores: Scores) -> Iterator[str]:
