@@ -7,7 +7,7 @@ from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
 from mstools.explain.shuffling import Losses, Shuffler
 from mstools.training.fits import Runtime, fit, unlogged
-from mstools.training.retrain import as_trained, for_refits
+from mstools.training.retrain import as_trained, for_refits, settings_of
 from mstools.training.train import Fitter, Fold, Study, study_of
 from mstools.training.tuning.tuner import set_up
 
@@ -16,11 +16,8 @@ def losses_in_folds(
     bundle: Bundle, matrix: Matrix, shuffler: Shuffler, workers: Workers
 ) -> list[Losses]:
     """With no folds, the final fit is scored on the test rows."""
-    model, workers, runtime = bundle.model, for_refits(bundle, workers), Runtime()
-    params = model.params
-    if model.training:
-        runtime = Runtime(model.training["device"])
-        params = params | {"threads": model.training["threads"]}
+    model, workers = bundle.model, for_refits(bundle, workers)
+    params, runtime = settings_of(model, Runtime())
     with unlogged():
         asked = as_trained(bundle, matrix, workers)[1], model.name, params, model.seed, workers
         fitter: Fitter

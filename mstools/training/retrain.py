@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mstools.core.bundle import Bundle
+from mstools.core.bundle import Bundle, Fitted
 from mstools.core.errors import MsError, counted
 from mstools.core.held import loaded
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
-from mstools.core.recipe import Step
+from mstools.core.recipe import Params, Step
 from mstools.core.table import length, numbers, text
 from mstools.evaluation.held_out import plan_of
 from mstools.models.calibration import calibrated
@@ -27,15 +27,21 @@ def retrain(bundle: Bundle, matrix: Matrix, workers: Workers) -> Bundle:
     A search is run again, and overrides the settings that it chose for `bundle`. Only scores are
     wanted, so nothing is calibrated.
     """
-    model, runtime = bundle.model, Runtime(bare=True)
-    params, workers = model.params, for_refits(bundle, workers)
-    if model.training:
-        runtime = replace(runtime, device=model.training["device"])
-        params = params | {"threads": model.training["threads"]}
+    model, workers = bundle.model, for_refits(bundle, workers)
+    params, runtime = settings_of(model, Runtime(bare=True))
     asked = matrix, model.name, params, model.seed, workers
     if bundle.tuning is None:
         return train(*asked, runtime)
     return tune(matrix, *set_up(*asked, bundle.tuning.search, runtime), workers)
+
+
+def settings_of(model: Fitted, runtime: Runtime) -> tuple[Params, Runtime]:
+    """A network gives the same answers only on the same device and threads."""
+    if not (account := model.training):
+        return model.params, runtime
+    return model.params | {"threads": account["threads"]}, replace(
+        runtime, device=account["device"]
+    )
 
 
 def for_refits(bundle: Bundle, workers: Workers) -> Workers:
