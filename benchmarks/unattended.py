@@ -90,7 +90,7 @@ if __name__ == "__main__":
     parser.add_argument("case", choices=["idle", "killed"])
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--per-folder", type=int, default=100)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=300)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -22,7 +22,7 @@ from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
 
 log = logging.getLogger(__name__)
-_ROWS, _FOLDS, _DIRECTIONS = 400, 5, 16
+_ROWS, _FOLDS, _DIRECTIONS, _SHUFFLES = 400, 5, 16, 200
 _MOST_MEASURED, _FEWEST_FOR_PEAKS = 20_000, 16
 _CLASS_CLEARANCE, _STUDY_CLEARANCE = 0.4, 0.8
 # Each check's quantile of the held-out values, and what is added to it.
@@ -152,10 +152,10 @@ def _spanning(gram: Array, labels: Array, width: int) -> Array:
 
 def _noise_distance(roots: Array, basis: Array, random: np.random.Generator) -> float:
     """Return the distance that nearly all rows exceed once their columns are shuffled."""
-    rows = roots[random.integers(len(roots), size=100)].reshape(100, -1)
-    peaks = checks.split(random.permuted(rows, axis=1).reshape(100, *roots.shape[1:]))[1]
+    rows = roots[random.integers(len(roots), size=_SHUFFLES)].reshape(_SHUFFLES, -1)
+    peaks = checks.split(random.permuted(rows, axis=1).reshape(_SHUFFLES, *roots.shape[1:]))[1]
     distances = checks.unexplained(checks.energy(peaks @ basis.T), checks.energy(peaks))
-    return float(np.quantile(distances, 0.02))
+    return float(np.quantile(distances, 0.005))
 
 
 def _clear_of(noise: float, distances: Array, labels: Array) -> bool:
