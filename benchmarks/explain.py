@@ -29,7 +29,7 @@ def main(folder, options):
     axis, model = 100.0 + np.arange(options.features), folder / "model.h5"
     write_matrix_of(folder / "study.h5", axis, x, map(str, y))
     write_matrix_of(folder / "one.h5", axis, x[1:2], ["1"])
-    run(["ms-train", folder / "study.h5", "-o", model])
+    run(["ms-train", folder / "study.h5", "--model", "logistic", "-o", model])
     np.savez(folder / "study.npz", x=x, **read_bundle(model).model.state)
     ours = ["ms-explain", model, folder / "one.h5", "--top", 10, "-o", folder / "ours.tsv"]
     times = seconds([*ours, "--method", "lime", "--draws", options.draws])
