@@ -3,7 +3,7 @@
 import numpy as np
 
 from mstools.binning.accumulate import Binned
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, reduce_rows
 from mstools.core.blocks import Sparse
 
 # Rows with fewer values than this are too easily equal by chance, and get 0, which never matches.
@@ -19,9 +19,11 @@ def row_digests(rows: Binned) -> Array:
     keys *= _ODD
     keys ^= keys >> np.uint64(29)
     # Adding zero turns -0.0 into 0.0.
-    words = block.map(lambda values: (values + np.float32(0)).view(np.uint32) * keys)
+    words = (block.values + np.float32(0)).view(np.uint32)
     if isinstance(block, Sparse):
         counts = np.diff(block.offsets)
+        sums = reduce_rows(np.add, words * keys, block.offsets, np.uint64)
     else:
-        counts = np.count_nonzero(block.values, axis=1)
-    return np.where(counts >= MIN_VALUES, words.reduce_rows(np.add, np.uint64).view(np.int64), 0)
+        counts = (words != 0).view(np.uint8).sum(axis=1, dtype=np.uint32)
+        sums = np.einsum("ij,j->i", words, keys)
+    return np.where(counts >= MIN_VALUES, sums.view(np.int64), 0)

@@ -37,6 +37,8 @@ def _ends(block: Block) -> Array:
         filled = block.offsets[1:] > block.offsets[:-1]
         ends[0, filled] = block.indices[block.offsets[:-1][filled]]
         ends[1, filled] = block.indices[block.offsets[1:][filled] - 1]
+    elif block.width and block.values[:, [0, -1]].all():
+        ends[:] = [0], [block.width - 1]
     elif block.width:
         marks = block.values != 0
         ends[:] = marks.argmax(axis=1), block.width - 1 - marks[:, ::-1].argmax(axis=1)
