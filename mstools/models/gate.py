@@ -1,6 +1,7 @@
 """How far a spectrum lies from the training spectra, by each check of the rejection gate."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -56,6 +57,7 @@ def coarse(block: Block) -> Iterator[Array]:
         yield roots.reshape(len(roots), stretches, -1)
 
 
+@cache
 def trends(size: int) -> Array:
     """Return orthonormal columns for a stretch's baseline: a parabola or, if short, a level."""
     powers = np.vander(np.linspace(-1, 1, size), 3 if size >= STRETCH // 2 else 1)
@@ -106,15 +108,16 @@ def of_energies(whole: Array, peaks: Array) -> dict[str, Array]:
 
 
 def of_values(gate: Gate, block: Block) -> dict[str, Array]:
-    parts = []
+    """The subspace of peaks has no baseline, so the rows need not be rid of theirs."""
+    parts, bases = [], np.vstack([gate.peaks, gate.shapes]).T
     for roots in coarse(filled(block, gate.fill)):
-        whole, peaks = split(roots)
-        energies = energy(whole), energy(peaks)
-        parts.append(
-            of_energies(*energies)
-            | {
-                "peaks": unexplained(energy(peaks @ gate.peaks.T), energies[1]),
-                "shape": unexplained(energy(whole @ gate.shapes.T), energies[0]),
-            }
-        )
+        rows, size = roots.reshape(len(roots), -1), roots.shape[2]
+        whole, along = energy(rows), np.split(rows @ bases, [len(gate.peaks)], axis=1)
+        peaks = whole - energy((roots.reshape(-1, size) @ trends(size)).reshape(len(rows), -1))
+        # Where that difference would be mostly rounding, it is worked out the long way.
+        if (faint := peaks < 1e-3 * whole).any():
+            own = split(roots[faint])[1]
+            peaks[faint], along[0][faint] = energy(own), own @ gate.peaks.T
+        angles = map(unexplained, map(energy, along), (peaks, whole))
+        parts.append(of_energies(whole, peaks) | dict(zip(("peaks", "shape"), angles, strict=True)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
