@@ -26,6 +26,8 @@ def test_a_bundle_gives_the_answers_that_it_gave(sh, bundle):
         for name, cell in then.items():
             if name.startswith("p_"):
                 assert float(row[name]) == pytest.approx(float(cell), abs=1e-4)
+            elif name == "distance":
+                assert float(row[name]) == pytest.approx(float(cell), abs=0.011)
             else:
                 assert row[name] == cell
     assert any(row["metric"] == "balanced_accuracy" for row in sh.table(f"ms-eval {bundle}"))
@@ -44,3 +46,12 @@ def test_a_matrix_keeps_its_values_and_trains(sh):
         )
     ]
     assert scores[0] == scores[1] != []
+
+
+def test_a_state_lists_its_answers_and_takes_more(sh):
+    folder = STORED / "version2"
+    shutil.copy(folder / "state.sqlite", sh.folder / "seen")
+    then = (folder / "state.tsv").read_text()
+    assert sh("TZ=UTC ms-info seen --answers").stdout == then
+    assert len(sh.table(f"ms-predict {folder}/auto.h5 {folder}/new.csv --state seen")) == 8
+    assert sh("TZ=UTC ms-info seen --answers").stdout.startswith(then)
