@@ -161,9 +161,15 @@ def write(run: Run, study: "Study") -> int:
     from mstools.store.matrix_file import write_matrix
     from mstools.store.pipes import output
 
-    for failure in study.failures:
-        run.say(failure)
+    code = report_failures(run, study)
     history = dict.fromkeys([*study.matrix.history, run.line])
     with output(run.output) as path:
         write_matrix(path, replace(study.matrix, history=tuple(history)))
+    return code
+
+
+def report_failures(run: Run, study: "Study") -> int:
+    """Return the exit code."""
+    for failure in study.failures:
+        run.say(failure)
     return PARTLY_FAILED if study.failures else 0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run
+from mstools.cli.shell import STDIO, Command, Run, threshold_option
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -34,12 +34,7 @@ DEFAULT_PERMUTATIONS = 199
     metavar="CLASS",
     help="Give sensitivity, specificity, predictive values and PR-AUC for this class.",
 )
-@click.option(
-    "--threshold",
-    type=float,
-    metavar="P",
-    help="Call the --positive class when its probability, or score, is at least P.",
-)
+@threshold_option
 @click.option(
     "--by",
     multiple=True,

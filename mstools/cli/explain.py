@@ -12,6 +12,7 @@ from mstools.cli.shell import (
     axis_file_option,
     device_option,
     label_from_option,
+    unrelated_groups_option,
 )
 from mstools.cli.types import Positive
 
@@ -94,11 +95,7 @@ def _tolerance(
     type=_FILE,
     help="The matrix that ms-train was given, from which --method permutation refits the folds.",
 )
-@click.option(
-    "--unrelated-groups",
-    is_flag=True,
-    help="Groups named like the training groups are other patients.",
-)
+@unrelated_groups_option
 @click.option(
     "--network",
     metavar="BUNDLE",

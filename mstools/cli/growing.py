@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mstools.binning.defaults import Request
 from mstools.binning.study import Study, bin_study, spool_folder
-from mstools.cli.bin import write
-from mstools.cli.shell import PARTLY_FAILED, Run
+from mstools.cli.bin import report_failures, write
+from mstools.cli.shell import Run
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.editing.growing import check_extensible, grown, lacking, marked, marks_of
 from mstools.readers.inputs import Input
@@ -40,14 +40,8 @@ def bin_still_files(
                 job = folder, axis_file, keep_going
                 study = grown(old, lacking(old, inputs, marks), marks, job, run.workers)
                 if study:
-                    return _failures(run, study) if study.matrix is old else write(run, study)
+                    return (report_failures if study.matrix is old else write)(run, study)
         if not inputs:
             return 0
         study = bin_study(inputs, request, folder, run.workers, keep_going)
         return write(run, Study(marked(study.matrix, marks), study.failures))
-
-
-def _failures(run: Run, study: Study) -> int:
-    for failure in study.failures:
-        run.say(failure)
-    return PARTLY_FAILED if study.failures else 0

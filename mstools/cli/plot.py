@@ -11,7 +11,7 @@ import click
 
 from mstools.cli.imaging import clip_option, files_meant, placement_of, placement_options
 from mstools.cli.plot_kinds import KINDS, AnyKind, advice
-from mstools.cli.shell import STDIO, Command, Run, axis_file_option
+from mstools.cli.shell import STDIO, Command, Run, axis_file_option, threshold_option
 from mstools.cli.types import Positive, Range
 from mstools.core.errors import MsError, about, listing
 
@@ -94,12 +94,7 @@ def _lower(context: object, option: object, values: tuple[str, ...]) -> list[str
     help="Count each spectrum (default), or each group.",
 )
 @click.option("--positive", metavar="CLASS", help="Draw the curves, or sensitivity, of this class.")
-@click.option(
-    "--threshold",
-    type=float,
-    metavar="P",
-    help="Call the --positive class when its probability, or score, is at least P.",
-)
+@threshold_option
 @click.option(
     "--score",
     multiple=True,

@@ -14,6 +14,7 @@ from mstools.cli.shell import (
     device_option,
     label_from_option,
     scheduler_option,
+    unrelated_groups_option,
 )
 from mstools.cli.types import Positive, settle_option
 from mstools.core.errors import MsError, about, listing
@@ -69,11 +70,7 @@ class Asked(NamedTuple):
     default="spectrum",
     help="Answer for each row (default), or average the answers of each file or group.",
 )
-@click.option(
-    "--unrelated-groups",
-    is_flag=True,
-    help="Groups named like the training groups are other patients.",
-)
+@unrelated_groups_option
 @click.option(
     "--state",
     type=click.Path(dir_okay=False, readable=False),

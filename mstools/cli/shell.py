@@ -234,3 +234,14 @@ scheduler_option = click.option(
     callback=lambda context, option, address: setattr(context.obj, "scheduler", address),
     help="Send the work to the Dask cluster with this scheduler, such as tcp://node1:8786.",
 )
+unrelated_groups_option = click.option(
+    "--unrelated-groups",
+    is_flag=True,
+    help="Groups named like the training groups are other patients.",
+)
+threshold_option = click.option(
+    "--threshold",
+    type=float,
+    metavar="P",
+    help="Call the --positive class when its probability, or score, is at least P.",
+)

@@ -113,11 +113,12 @@ def same_patients(
 
     Rows that stand `alone` each say for themselves which column gave their group.
     """
-    found, names = np.zeros(length(obs), bool), {*grouped_by, *map(str.lower, group_columns(obs))}
+    found = np.zeros(length(obs), bool)
+    names = {*grouped_by, *map(str.lower, () if alone else group_columns(obs))}
     for name, own in own_columns(obs).items() if alone else ():
         known = own.coded_by(cells.get(name.lower(), [])) >= 0
         found |= known & own.equals(text(obs, "group"))
     for name in obs:
-        if name.lower() in (grouped_by if alone else names):
+        if name.lower() in names:
             found |= text(obs, name).coded_by(cells.get(name.lower(), [])) >= 0
     return found

@@ -59,7 +59,7 @@ def _inner_folds(frame: Frame, training: Array, unusable: Array, seed: int) -> l
     strata = Strata.of(units[training], frame.labels.codes[training])
     folds = np.full(len(units), -1)
     folds[training] = strata.folds(_INNER_FOLDS, np.random.default_rng(seed))[units[training]]
-    folds[np.isin(units, units[unusable])] = -1
+    folds[among(units, unusable)] = -1
     for fold in range(_INNER_FOLDS):
         rest = frame.labels[training & (folds != fold)]
         if (folds == fold).any() and len(rest.present()) > 1:

@@ -209,11 +209,11 @@ def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     importances: State = {}
     if not method.runtime.bare:
         importances = importances_of(fitted.steps, fitted.model, training, scored, method.compute)
-    if study.plan is None or fold is None:
+    if study.plan is None or scored is None:
         return replace(fitted, importances=importances)
     cv, test = (
-        fitted.answers(study.frame.subset(rows), study.classes, method.compute)
-        for rows in (study.plan.scored(fold), study.plan.test)
+        fitted.answers(rows, study.classes, method.compute)
+        for rows in (scored, study.frame.subset(study.plan.test))
     )
     return _Scored(cv, test, fitted.choice, fitted.model.training, importances)
 
