@@ -63,8 +63,8 @@ def _write_regions(
     run: Run, source: str, placement: "Placement", column: str | None, slide: str | None
 ) -> None:
     from mstools.cli.tables import text_output
-    from mstools.reports.geojson import regions_of
-    from mstools.reports.pixels import read_pixels
+    from mstools.reports.maps.geojson import regions_of
+    from mstools.reports.maps.pixels import read_pixels
     from mstools.store.pipes import seekable
 
     run.check_output([source, *files_meant(placement.landmarks)])

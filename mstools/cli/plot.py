@@ -16,8 +16,8 @@ from mstools.cli.types import Positive, Range
 from mstools.core.errors import MsError, about, listing
 
 if TYPE_CHECKING:
-    from mstools.reports.panels import Sheet
-    from mstools.reports.views import View
+    from mstools.reports.maps.panels import Sheet
+    from mstools.reports.maps.views import View
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -247,9 +247,9 @@ def _slides(
     run.check_output([*sources, *files_meant(*pictures, placement.landmarks)], binary=True)
 
     # In a pipe, these load while the command before is still at work.
-    from mstools.reports.pages import write_page
-    from mstools.reports.panels import page_of
-    from mstools.reports.views import View
+    from mstools.reports.maps.pages import write_page
+    from mstools.reports.maps.panels import page_of
+    from mstools.reports.maps.views import View
     from mstools.store.pipes import output
 
     view = View(placement, **options)
@@ -259,8 +259,8 @@ def _slides(
 
 
 def _maps(sources: tuple[str, ...], view: "View") -> "Sheet":
-    from mstools.reports.maps import class_maps
-    from mstools.reports.pixels import read_pixels
+    from mstools.reports.maps.classes import class_maps
+    from mstools.reports.maps.pixels import read_pixels
     from mstools.store.pipes import input_name, seekable
 
     stems = [os.path.splitext(os.path.basename(name))[0] for name in sources]
@@ -278,7 +278,7 @@ def _ions(
 ) -> "Sheet":
     from mstools.prediction.sources import sorted_out
     from mstools.readers.inputs import files_behind
-    from mstools.reports.ions import of_files, of_matrix
+    from mstools.reports.maps.ions import of_files, of_matrix
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import seekable
 

@@ -36,7 +36,7 @@ from mstools.reports.charts.sources import Asked, Source, only
 from mstools.reports.charts.spectra import in_range
 from mstools.reports.charts.traces import trace
 from mstools.reports.charts.wording import position_name
-from mstools.reports.ions import RAW_TOLERANCE, columns_near
+from mstools.reports.maps.ions import RAW_TOLERANCE, columns_near
 
 _TIME = "Retention time (s)"
 _CELLS = 400  # along each side of a map

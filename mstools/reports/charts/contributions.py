@@ -27,7 +27,7 @@ from mstools.reports.charts.reading import read_table
 from mstools.reports.charts.sources import Asked, Source, only
 from mstools.reports.charts.spectra import marked
 from mstools.reports.charts.traces import is_curve
-from mstools.reports.ions import columns_near
+from mstools.reports.maps.ions import columns_near
 from mstools.steps.selection import variances
 
 _MOST_DOTS, _MOST_COLUMNS = 2000, 600

@@ -10,7 +10,7 @@ from mstools.core.table import Table, Text
 from mstools.readers.printed import printed_columns
 from mstools.readers.records import read_records
 from mstools.reports.charts.sources import Source
-from mstools.reports.pixels import parsed_numbers
+from mstools.reports.maps.pixels import parsed_numbers
 
 _OF_MARKERS = ("rank", "position", "importance")
 _NUMBERS = {

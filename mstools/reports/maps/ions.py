@@ -16,8 +16,8 @@ from mstools.core.recipe import Binning
 from mstools.imaging.slides import slides_of
 from mstools.readers.inputs import Input
 from mstools.reports.colours import shades
-from mstools.reports.panels import Sheet, check_count
-from mstools.reports.views import View, picture_panels, slide_panel
+from mstools.reports.maps.panels import Sheet, check_count
+from mstools.reports.maps.views import View, picture_panels, slide_panel
 
 log = logging.getLogger(__name__)
 # A few hot pixels would leave all others dark.

@@ -11,7 +11,7 @@ from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.imaging.placement import Affine
 from mstools.reports.colours import shades
-from mstools.reports.pages import Box, Page, Words, width_of
+from mstools.reports.maps.pages import Box, Page, Words, width_of
 
 MOST_PANELS = 200
 # In dots. Words and margins grow by a whole factor beside large images.

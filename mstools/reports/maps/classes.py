@@ -10,9 +10,9 @@ from mstools.core.record import record
 from mstools.core.table import Table, Text, numbers, text
 from mstools.imaging.slides import Slide, places_named, slides_of
 from mstools.reports.colours import NO_CLASS, colours_of, opaque, shades
-from mstools.reports.panels import Panel, Sheet, check_count
-from mstools.reports.pixels import shown_column
-from mstools.reports.views import View, picture_panels, slide_panel
+from mstools.reports.maps.panels import Panel, Sheet, check_count
+from mstools.reports.maps.pixels import shown_column
+from mstools.reports.maps.views import View, picture_panels, slide_panel
 
 
 @record

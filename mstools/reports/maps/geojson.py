@@ -10,7 +10,7 @@ from mstools.imaging.placement import Placement
 from mstools.imaging.polygons import features_of
 from mstools.imaging.slides import slides_of
 from mstools.reports.colours import colours_of
-from mstools.reports.pixels import shown_column
+from mstools.reports.maps.pixels import shown_column
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from mstools.imaging.pictures import photograph
 from mstools.imaging.placement import Affine, Placement, files_for, only_slide
 from mstools.imaging.slides import Slide
 from mstools.imaging.tissue import under_mask
-from mstools.reports.panels import Panel
+from mstools.reports.maps.panels import Panel
 
 _PICTURE_DOTS = 1500
 

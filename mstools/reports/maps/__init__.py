@@ -1,0 +1,1 @@
+"""Class maps, ion images and regions of slides, drawn with Pillow."""
