@@ -35,5 +35,6 @@ if __name__ == "__main__":
     name, job, data, *rest, _, device = sys.argv[1:]
     x, y = (torch.from_numpy(values).to(device) for values in np.load(data).values())
     torch.manual_seed(0)
-    network = plain["network"](name, x.shape[1]).to(device)
+    shape = (1, 1, x.shape[1]) if name == "resnet18" else x.shape[1]
+    network = plain["network"](name, shape).to(device)
     {"train": train, "predict": predict}[job](network, name, x, y, *rest)

@@ -21,7 +21,7 @@ QUICK_SECONDS = 0.4
 
 def prepare(line, folder, scale, inputs):
     """Make the inputs that a line names."""
-    for name in set(re.split(r"[\s<'\"/=]+", line)) & set(inputs):
+    for name in filter(inputs.get, re.split(r"[\s<'\"/=]+", line)):
         if (made := folder / f".made-{name}").exists():
             continue
         if callable(make := inputs[name]):

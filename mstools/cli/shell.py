@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import click
 
 from mstools import __version__
-from mstools.core.errors import MsError, UsageError
+from mstools.core.errors import MsError, UsageError, printable
 
 if TYPE_CHECKING:
     from mstools.core.parallel import Workers
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 FAILED, USAGE, PARTLY_FAILED, PIPE_CLOSED = 1, 2, 3, 141
 STDIO = "-"
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def printable(text: str) -> str:
-    """Show the control characters in users' text, so that a terminal does not obey them."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 class Run:

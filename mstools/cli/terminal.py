@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mstools.cli.shell import printable
+from mstools.core.errors import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

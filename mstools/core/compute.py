@@ -14,6 +14,7 @@ class Compute:
     device: str = "auto"
     precision: str | None = None  # as it was trained
     threads: int | None = None  # all usable cores
+    guest: bool = False  # in a user's own Python process, whose settings are left alone
 
 
 def usable_cores() -> int:

@@ -58,6 +58,11 @@ def about(file: str) -> Iterator[None]:
         raise type(error)(error.problem, error.remedy, file) from None
 
 
+def printable(text: str) -> str:
+    """Show the control characters in users' text, so that a terminal does not obey them."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def listing(names: Iterable[object], most: int = 6) -> str:
     """Join names for a one-line message."""
     items = [str(name) for name in names]

@@ -1,6 +1,7 @@
 """Everything that was done to the raw spectra, as data."""
 
 import json
+import math
 from dataclasses import field, replace
 from typing import Any
 
@@ -133,15 +134,14 @@ class Recipe:
         numbers = np.arange(len(positions) if last is None else len(last.state["positions"]))
         for step in self.steps[self.steps.index(last) + 1 :] if last else ():
             numbers = step.positions_after(numbers)
-        # With bare numbers beside them, a reader would take the derived columns for annotations.
-        return [
-            known[column]
-            if known and column >= 0
-            else f"at_{at:.15g}"
-            if at == at
-            else f"{stem}{n}"
-            for column, at, n in zip(columns.tolist(), positions, numbers + 1, strict=True)
-        ]
+
+        def name(column: int, position: float, number: int) -> str:
+            if known and column >= 0:
+                return known[column]
+            # Beside bare numbers, a reader would take the derived columns for annotations.
+            return f"{stem}{number}" if math.isnan(position) else f"at_{position:.15g}"
+
+        return list(map(name, columns.tolist(), positions, numbers + 1))
 
     def _tensor_names(self) -> list[str]:
         if self.grid.windows is None:

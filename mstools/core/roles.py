@@ -24,12 +24,10 @@ def with_roles(obs: Table) -> Table:
     """Give the rows that a label or a role marks as controls their role, and no label."""
     given = next((name for name in ("role", *obs) if name in obs and name.lower() == "role"), "")
     labels = text(obs, "label")
-    by_label = [name.lower() if name.lower() in CONTROLS else "" for name in labels.names]
-    if not given and not any(by_label):
+    by_label = labels.mapped(lambda name: name.lower() if name.lower() in CONTROLS else "")
+    if not given and not by_label.names:
         return obs
-    roles = text(obs, given or "role")
-    roles = Text.of([*map(_spelled, roles.names), ""])[roles.codes]
-    roles = Text.of([*by_label, ""])[labels.codes].or_else(roles)
+    roles = by_label.or_else(text(obs, given or "role").mapped(_spelled))
     obs = {name: column for name, column in obs.items() if name != given or name == "role"}
     obs["role"] = roles
     if "label" in obs:

@@ -71,9 +71,7 @@ class Wanted:
             end = r"(?!\d)" if self.scan_filter[-1].isdigit() else ""
             search = re.compile(re.escape(self.scan_filter) + end, re.I).search
             filters = scans.filters or Text.repeat("", len(scans))
-            wanted &= np.array([*(bool(search(name)) for name in filters.names), False])[
-                filters.codes
-            ]
+            wanted &= filters.coded_by([*filter(search, filters.names)]) >= 0
         return np.flatnonzero(wanted)
 
 

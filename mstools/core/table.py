@@ -1,6 +1,6 @@
 """Columns that describe rows: arrays of numbers, and text stored as codes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,10 @@ class Text:
         cells: list[str] = np.array([*self.names, ""], object)[self.codes].tolist()
         return cells
 
+    def mapped(self, function: Callable[[str], str]) -> "Text":
+        """Change every filled cell."""
+        return Text.of([*map(function, self.names), ""])[self.codes]
+
     def present(self) -> list[str]:
         """Return the names that some row holds, sorted."""
         counts = np.bincount(self.codes[self.filled])
@@ -50,9 +54,8 @@ class Text:
     def coded_by(self, names: Sequence[str]) -> Array:
         """Return each cell's place in `names`, or -1."""
         place = {name: code for code, name in enumerate(names)}
-        recoded: Array = np.array([*(place.get(n, -1) for n in self.names), -1], np.int32)[
-            self.codes
-        ]
+        places = np.array([*(place.get(name, -1) for name in self.names), -1], np.int32)
+        recoded: Array = places[self.codes]
         return recoded
 
     def equals(self, other: "Text") -> Array:

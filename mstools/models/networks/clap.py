@@ -133,10 +133,9 @@ def published(tensors: Tensors, config: Params, params: Params) -> Published:
             inner |= _block(own.below(f"layers.{stage}.blocks.{number}."), f"block{stage}_{number}")
         stages.append([depth, inner[f"block{stage}_0.bias"].shape[1]])
         if stage < len(depths) - 1:
-            inner |= own.layer(f"layers.{stage}.downsample.norm", f"merge{stage}.norm")
-            inner[f"merge{stage}.reduction.weight"] = own[
-                f"layers.{stage}.downsample.reduction.weight"
-            ]
+            merge = own.below(f"layers.{stage}.downsample.")
+            inner |= merge.layer("norm", f"merge{stage}.norm")
+            inner[f"merge{stage}.reduction.weight"] = merge["reduction.weight"]
     sizes = {
         "side": config.get("spec_size", SIZES["side"]),
         "width": len(patches),

@@ -17,11 +17,12 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def device_of(compute: Compute) -> torch.device:
-    """Choose the device, and give PyTorch its threads."""
-    torch.set_num_threads(compute.threads or usable_cores())
-    _keep_freed_memory()
-    # Nothing is compiled, but PyTorch would leave a new, empty cache folder behind.
-    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", tempfile.gettempdir())
+    """Choose the device, and set the process up for it."""
+    if not compute.guest:
+        torch.set_num_threads(compute.threads or usable_cores())
+        _keep_freed_memory()
+        # Nothing is compiled, but PyTorch would leave a new, empty cache folder behind.
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", tempfile.gettempdir())
     if compute.device == "cpu":
         return torch.device("cpu")
     present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]

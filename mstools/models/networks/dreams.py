@@ -60,9 +60,8 @@ class Layer(nn.Module):
         rate = self.dropout.p * self.training
         attended = scaled_dot_product_attention(query, key, value, bias.to(query.dtype), rate)
         x = x[:, :asked] + self.dropout(linear(attended.transpose(1, 2).flatten(2), outward))
-        result: Tensor = x + self.dropout(
-            self.narrow(self.dropout(self.widen(self.after(x)).relu()))
-        )
+        wide = self.dropout(self.widen(self.after(x)).relu())
+        result: Tensor = x + self.dropout(self.narrow(wide))
         return result
 
 

@@ -38,10 +38,9 @@ class Examples:
 
     def values(self, which: Array) -> Array:
         values = np.zeros((len(which), self.width), np.float32)
+        starts, stops = self.offsets[which], self.offsets[which + 1]
         with open(self.path, "rb") as file:
-            for row, start, stop in zip(
-                values, self.offsets[which], self.offsets[which + 1], strict=True
-            ):
+            for row, start, stop in zip(values, starts, stops, strict=True):
                 file.seek(start)
                 if self.sparse:
                     points = np.frombuffer(file.read(stop - start), _POINT)

@@ -53,9 +53,8 @@ class Loop:
             self._restore(*saved)
             log.warning(f"{title}: going on after epoch {len(self.schedule.epochs)}")
         schedule, batches = self.schedule, self._batches(len(self.schedule.epochs))
-        steps = range(
-            schedule.step, 0 if schedule.finished else self.params["epochs"] * len(batches)
-        )
+        last = 0 if schedule.finished else self.params["epochs"] * len(batches)
+        steps = range(schedule.step, last)
         for step in self.runtime.progress(steps, len(steps), title):
             self._learn(batches[step % len(batches)])
             if schedule.step % len(batches) == 0:

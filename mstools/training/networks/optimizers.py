@@ -26,9 +26,8 @@ class Optimizer:
         self.name, self.decay = params["optimizer"], params["weight_decay"]
         self.clip = params["clip"]
         self.weights: list[Tensor] = list(network.parameters())
-        self.means, self.squares = (
-            [torch.zeros_like(each) for each in self.weights] for _ in range(2)
-        )
+        self.squares = [*map(torch.zeros_like, self.weights)]
+        self.means = [] if self.name == "rmsprop" else [*map(torch.zeros_like, self.weights)]
 
     def moments(self) -> dict[str, Tensor]:
         return {f"moment.{n}": each for n, each in enumerate([*self.means, *self.squares])}

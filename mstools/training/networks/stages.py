@@ -105,13 +105,9 @@ class Stages:
             return Dense(found.float().cpu().numpy())
 
         def blocks() -> Iterator[Block]:
-            runtime, batches = (
-                self.method.runtime,
-                batches_of(np.arange(len(rows)), PREDICTED_AT_ONCE),
-            )
-            return map(
-                block, runtime.progress(batches, len(batches), f"{runtime.title}, embedding")
-            )
+            batches = batches_of(np.arange(len(rows)), PREDICTED_AT_ONCE)
+            title = f"{self.method.runtime.title}, embedding"
+            return map(block, self.method.runtime.progress(batches, len(batches), title))
 
         embeddings = Rows(len(rows), block(np.arange(1)).width, blocks)
         return Examples(rows.path.with_suffix(".embedded"), embeddings, rows.labels)
