@@ -28,10 +28,17 @@ def _size(context: object, option: object, value: str | None) -> tuple[int, int]
     cls=Command,
     output=("FOLDER", "Write the study to FOLDER. Required."),
     params=[
+        click.Option(
+            ["--kind"],
+            type=click.Choice(["centroid", "maldi", "raman"], case_sensitive=False),
+            default="centroid",
+            help="Runs of centroided scans (the default), MALDI profiles, or Raman spectra.",
+        ),
         _count("--classes", 2, 2, 100, "Number of classes"),
         _count("--groups", 40, 1, 100_000, "Number of patients, over all classes"),
+        _count("--sites", 1, 1, 1000, "Number of sites, each of which changes the peaks a little"),
         _count("--replicates", 3, 1, 100, "Files per patient"),
-        _count("--scans", 5, 1, 100_000, "Scans per file"),
+        _count("--scans", 5, 1, 100_000, "Scans per file of centroids"),
         _count("--markers", 10, 0, 300, "Peaks that differ by class; 0 makes the labels random"),
     ],
 )
@@ -49,13 +56,15 @@ def _size(context: object, option: object, value: str | None) -> tuple[int, int]
     help="Write a slide of this size for each patient, as imzML with GeoJSON annotations.",
 )
 def command(run: Run, **design: Any) -> None:
-    """Write a simulated, labelled study as mzML or imzML files with a sample sheet."""
+    """Write a simulated, labelled study as instrument files with a sample sheet."""
     if run.output == STDIO:
         raise click.UsageError("give -o FOLDER")
     if design["groups"] < design["classes"] and not design["image"]:
         raise click.UsageError("give at least as many --groups as --classes")
+    if design["image"] and (design["kind"] != "centroid" or design["sites"] > 1):
+        raise click.UsageError("--image goes with neither --kind nor --sites")
 
     from mstools.simulation.folder import write_study
     from mstools.simulation.study import Design
 
-    write_study(run.output, Design(seed=run.seed, **design), run.line)
+    write_study(run.output, Design(seed=run.seed, **design), run.line, run.workers.progress)

@@ -1,78 +1,42 @@
 """Writes a simulated sample as mzML 1.1."""
 
-import base64
-import zlib
 from pathlib import Path
 
-from mstools import __version__
+from isal import isal_zlib
+from pybase64 import b64encode_as_string
+
 from mstools.core.arrays import Array
 from mstools.simulation.study import Sample
+from mstools.store.psi import INTENSITY_ARRAY, MZ_ARRAY, TAIL, head, term
 
-_HEAD = """<?xml version="1.0" encoding="utf-8"?>
-<mzML xmlns="http://psi.hupo.org/ms/mzml" version="1.1.0" id="simulated">
-<cvList count="2">
-<cv id="MS" fullName="Mass Spectrometry Ontology" URI="http://purl.obolibrary.org/obo/ms.obo"/>
-<cv id="UO" fullName="Unit Ontology" URI="http://purl.obolibrary.org/obo/uo.obo"/>
-</cvList>
-<fileDescription><fileContent>
-<cvParam cvRef="MS" accession="MS:1000579" name="MS1 spectrum"/>
-<userParam name="simulated data" value="made up by ms-simulate; not a measurement"/>
-</fileContent></fileDescription>
-<softwareList count="1"><software id="ms-simulate" version="{version}">
-<cvParam cvRef="MS" accession="MS:1000799" name="custom unreleased software tool" value="mstools"/>
-</software></softwareList>
-<instrumentConfigurationList count="1"><instrumentConfiguration id="simulated">
-<cvParam cvRef="MS" accession="MS:1000031" name="instrument model"/>
-</instrumentConfiguration></instrumentConfigurationList>
-<dataProcessingList count="1"><dataProcessing id="simulation">
-<processingMethod order="0" softwareRef="ms-simulate">
-<cvParam cvRef="MS" accession="MS:1000544" name="Conversion to mzML"/>
-</processingMethod></dataProcessing></dataProcessingList>
-<run id="run" defaultInstrumentConfigurationRef="simulated">
-<spectrumList count="{count}" defaultDataProcessingRef="simulation">
-"""
-_SPECTRUM = """<spectrum index="{index}" id="scan={scan}" defaultArrayLength="{length}">
-<cvParam cvRef="MS" accession="MS:1000579" name="MS1 spectrum"/>
-<cvParam cvRef="MS" accession="MS:1000511" name="ms level" value="1"/>
-<cvParam cvRef="MS" accession="MS:1000130" name="positive scan"/>
-<cvParam cvRef="MS" accession="MS:1000127" name="centroid spectrum"/>
-<scanList count="1"><cvParam cvRef="MS" accession="MS:1000795" name="no combination"/><scan>
-<cvParam cvRef="MS" accession="MS:1000016" name="scan start time" value="{time}"
+_NOTICE = '<userParam name="simulated data" value="made up by ms-simulate; not a measurement"/>\n'
+_SPECTRUM = f"""<spectrum index="%d" id="scan=%d" defaultArrayLength="%d">
+{term("MS1 spectrum")}{term("ms level", 1)}{term("positive scan")}%s\
+<scanList count="1">{term("no combination")}<scan>
+<cvParam cvRef="MS" accession="MS:1000016" name="scan start time" value="%s"
  unitCvRef="UO" unitAccession="UO:0000010" unitName="second"/>
 </scan></scanList>
 <binaryDataArrayList count="2">
-{arrays}</binaryDataArrayList>
+%s</binaryDataArrayList>
 </spectrum>
 """
-_ARRAY = """<binaryDataArray encodedLength="{length}">
-{terms}<cvParam cvRef="MS" accession="MS:1000574" name="zlib compression"/>
-<binary>{text}</binary>
+_ARRAY = f"""<binaryDataArray encodedLength="%d">
+%s{term("zlib compression")}<binary>%s</binary>
 </binaryDataArray>
 """
-_MZ = """<cvParam cvRef="MS" accession="MS:1000514" name="m/z array"
- unitCvRef="MS" unitAccession="MS:1000040" unitName="m/z"/>
-<cvParam cvRef="MS" accession="MS:1000523" name="64-bit float"/>
-"""
-_INTENSITY = """<cvParam cvRef="MS" accession="MS:1000515" name="intensity array"
- unitCvRef="MS" unitAccession="MS:1000131" unitName="number of detector counts"/>
-<cvParam cvRef="MS" accession="MS:1000521" name="32-bit float"/>
-"""
 
 
-def _array(values: Array, terms: str) -> str:
-    text = base64.b64encode(zlib.compress(values.tobytes())).decode()
-    return _ARRAY.format(length=len(text), terms=terms, text=text)
-
-
-def write_mzml(path: Path, sample: Sample) -> None:
+def write_mzml(path: Path, sample: Sample, profile: bool = False) -> None:
+    mode = term("profile spectrum" if profile else "centroid spectrum")
     with open(path, "w", encoding="utf-8", newline="") as file:
-        file.write(_HEAD.format(version=__version__, count=len(sample.times)))
-        scans = zip(sample.times, sample.mz, sample.intensities, strict=True)
+        file.write(head("ms-simulate", term("MS1 spectrum") + _NOTICE, len(sample.times)))
+        scans = zip(sample.times, sample.positions, sample.intensities, strict=True)
         for index, (time, mz, heights) in enumerate(scans):
-            arrays = _array(mz.astype("<f8"), _MZ) + _array(heights.astype("<f4"), _INTENSITY)
-            file.write(
-                _SPECTRUM.format(
-                    index=index, scan=index + 1, length=len(mz), time=time, arrays=arrays
-                )
-            )
-        file.write("</spectrumList>\n</run>\n</mzML>\n")
+            arrays = _array(mz, "<f8", MZ_ARRAY) + _array(heights, "<f4", INTENSITY_ARRAY)
+            file.write(_SPECTRUM % (index, index + 1, len(mz), mode, time, arrays))
+        file.write(TAIL)
+
+
+def _array(values: Array, dtype: str, terms: str) -> str:
+    text = b64encode_as_string(isal_zlib.compress(values.astype(dtype).tobytes()))
+    return _ARRAY % (len(text), terms, text)

@@ -9,13 +9,14 @@ from mstools.core.arrays import Array
 from mstools.core.blocks import Dense
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
+from mstools.core.parallel import Progress
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text
 from mstools.imaging.placement import Placement
 from mstools.imaging.polygons import features_of
 from mstools.imaging.slides import slides_of
-from mstools.simulation.study import BETWEEN_PATIENTS, PEAKS, Population, class_names
+from mstools.simulation.study import BETWEEN_PATIENTS, Population, class_names
 from mstools.store.imzml import write_imzml
 
 _BETWEEN_PIXELS = 0.4
@@ -24,18 +25,21 @@ _GLASS = -3.0  # in log heights, against tissue
 _UNSURE = 0.15
 
 
-def write_slides(folder: Path, population: Population, size: tuple[int, int]) -> list[str]:
+def write_slides(
+    folder: Path, population: Population, size: tuple[int, int], progress: Progress
+) -> list[str]:
     """Write an imzML file and its annotations for each patient, and return the sheet's lines."""
     design, sheet = population.design, ["file,group"]
     y, x = np.indices(size[::-1]).reshape(2, -1) + 1
     obs: Table = {"x": x, "y": y}
     (slide,) = slides_of(obs)
-    recipe = Recipe(Binning(), Grid("kept", count=PEAKS, points=population.mz))
-    for group in range(design.groups):
+    mz = population.positions
+    recipe = Recipe(Binning(), Grid("kept", count=len(mz), points=mz))
+    for group in progress(range(design.groups), design.groups, "Simulating"):
         random, name = np.random.default_rng([2, design.seed, group]), population.name_of(group)
         codes, sure = _tissue((x - 0.5) / size[0], (y - 0.5) / size[1], design.classes, random)
         rows = _spectra(population, codes, size[0], int(random.integers(1 << 32)))
-        write_imzml(str(folder / f"{name}.imzML"), Matrix(rows, obs, population.mz, recipe))
+        write_imzml(str(folder / f"{name}.imzML"), Matrix(rows, obs, mz, recipe))
         labels = Text(np.where(sure, codes, -1), class_names(design.classes))
         features = features_of(slide, labels, Placement().of(slide, [slide]), {})
         collection = {"type": "FeatureCollection", "features": list(features)}
@@ -57,8 +61,8 @@ def _tissue(u: Array, v: Array, classes: int, random: np.random.Generator) -> tu
 
 
 def _spectra(population: Population, codes: Array, width: int, seed: int) -> Rows:
-    design = population.design
-    patient = population.heights + np.random.default_rng(seed).normal(0, BETWEEN_PATIENTS, PEAKS)
+    design, peaks = population.design, len(population.positions)
+    patient = population.heights + np.random.default_rng(seed).normal(0, BETWEEN_PATIENTS, peaks)
     means = np.tile(patient, (design.classes + 1, 1))
     means[population.raised_in, population.markers] += design.effect * BETWEEN_PATIENTS
     means[-1] += _GLASS
@@ -68,4 +72,4 @@ def _spectra(population: Population, codes: Array, width: int, seed: int) -> Row
         noise = np.random.default_rng([seed, start]).normal(0, _BETWEEN_PIXELS, own.shape)
         return Dense(np.exp(own + noise).astype(np.float32))
 
-    return Rows(len(codes), PEAKS, lambda: map(line, range(0, len(codes), width)))
+    return Rows(len(codes), peaks, lambda: map(line, range(0, len(codes), width)))

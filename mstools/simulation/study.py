@@ -5,13 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.errors import UsageError
 from mstools.core.record import record
 
-MZ_RANGE = 100.0, 1000.0
-PEAKS = 300
+# The places that peaks are drawn from, and how many are.
+PEAKS = {
+    "centroid": (np.arange(100.0, 1000.0), 300),
+    "maldi": (np.geomspace(2200, 15_000, 320).round(), 80),
+    "raman": (np.arange(450.0, 1760.0, 22), 30),
+}
 RUN_SECONDS = 60.0
 # Standard deviations of a peak's log height.
 BETWEEN_PATIENTS, BETWEEN_REPLICATES, BETWEEN_SCANS = 0.4, 0.1, 0.1
+BETWEEN_SITES = 0.2
 MASS_ERROR = 5e-6
 
 
@@ -24,6 +30,8 @@ class Design:
     markers: int
     effect: float
     seed: int
+    kind: str = "centroid"
+    sites: int = 1
     image: tuple[int, int] | None = None  # a slide's width and height
 
 
@@ -33,8 +41,9 @@ class Sample:
     group: str
     replicate: int
     times: Array
-    mz: Array  # scans x peaks
+    positions: Array  # scans x peaks
     intensities: Array
+    site: int = 0
 
 
 def class_names(count: int) -> list[str]:
@@ -46,11 +55,14 @@ class Population:
 
     def __init__(self, design: Design) -> None:
         random = np.random.default_rng(0)
-        nominal = random.choice(np.arange(*MZ_RANGE), PEAKS, replace=False)
+        places, count = PEAKS[design.kind]
+        if design.markers > count:
+            raise UsageError(f"--kind {design.kind} has {count} peaks", "give fewer --markers")
+        nominal = random.choice(places, count, replace=False)
         self.design = design
-        self.mz = np.sort(nominal + random.uniform(0.02, 0.48, PEAKS)).round(4)
-        self.heights = random.normal(9, 1, PEAKS)
-        self.markers = np.sort(random.permutation(PEAKS)[: design.markers])
+        self.positions = np.sort(nominal + random.uniform(0.02, 0.48, count)).round(4)
+        self.heights = random.normal(9, 1, count)
+        self.markers = np.sort(random.permutation(count)[: design.markers])
         self.raised_in = np.arange(design.markers) % design.classes
 
     def name_of(self, group: int) -> str:
@@ -59,16 +71,19 @@ class Population:
     def samples(self) -> Iterator[Sample]:
         design, names = self.design, class_names(self.design.classes)
         random = np.random.default_rng([1, design.seed])
-        shape = design.scans, PEAKS
-        times = np.arange(design.scans) * RUN_SECONDS / design.scans
+        scans, peaks = design.scans if design.kind == "centroid" else 1, len(self.positions)
+        times = np.arange(scans) * RUN_SECONDS / scans
+        # The first site is the standard, and the others differ from it in every study alike.
+        sites = np.random.default_rng(3).normal(0, BETWEEN_SITES, (design.sites, peaks))
+        sites[0] = 0
         for group in range(design.groups):
-            code = group % design.classes
-            patient = self.heights + random.normal(0, BETWEEN_PATIENTS, PEAKS)
+            code, site = group % design.classes, group // design.classes % design.sites
+            patient = self.heights + sites[site] + random.normal(0, BETWEEN_PATIENTS, peaks)
             patient[self.markers[self.raised_in == code]] += design.effect * BETWEEN_PATIENTS
+            who = names[code], self.name_of(group)
             for replicate in range(1, design.replicates + 1):
                 loading = random.normal(0, 0.3)
-                sample = patient + loading + random.normal(0, BETWEEN_REPLICATES, PEAKS)
-                heights = np.exp(sample + random.normal(0, BETWEEN_SCANS, shape))
-                mz = self.mz * (1 + random.normal(0, MASS_ERROR, shape))
-                name = self.name_of(group)
-                yield Sample(names[code], name, replicate, times, mz, heights.astype(np.float32))
+                sample = patient + loading + random.normal(0, BETWEEN_REPLICATES, peaks)
+                heights = np.exp(sample + random.normal(0, BETWEEN_SCANS, (scans, peaks)))
+                positions = self.positions * (1 + random.normal(0, MASS_ERROR, (scans, peaks)))
+                yield Sample(*who, replicate, times, positions, heights, site)

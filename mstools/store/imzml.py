@@ -9,93 +9,46 @@ from uuid import UUID
 
 import numpy as np
 
-from mstools import __version__
 from mstools.core.arrays import Array, offsets_of, spans
 from mstools.core.blocks import Sparse
 from mstools.core.errors import MsError
 from mstools.core.matrix import Matrix
+from mstools.core.recipe import Recipe
 from mstools.core.table import distinct, numbers
 from mstools.store.pipes import output
+from mstools.store.psi import INTENSITY_ARRAY, MZ_ARRAY, TAIL, head, term
 
 log = logging.getLogger(__name__)
 _UUID_BYTES = 16
 _PIXELS_AT_ONCE = 1 << 12
-_TERMS = {
-    "MS1 spectrum": "MS:1000579",
-    "MSn spectrum": "MS:1000580",
-    "centroid spectrum": "MS:1000127",
-    "profile spectrum": "MS:1000128",
-    "negative scan": "MS:1000129",
-    "positive scan": "MS:1000130",
-    "continuous": "IMS:1000030",
-    "processed": "IMS:1000031",
-}
-_HEAD = """<?xml version="1.0" encoding="UTF-8"?>
-<mzML xmlns="http://psi.hupo.org/ms/mzml" version="1.1">
-<cvList count="3">
-<cv id="MS" fullName="Mass Spectrometry Ontology" URI="http://purl.obolibrary.org/obo/ms.obo"/>
-<cv id="UO" fullName="Unit Ontology" URI="http://purl.obolibrary.org/obo/uo.obo"/>
-<cv id="IMS" fullName="Imaging MS Ontology"
- URI="https://raw.githubusercontent.com/imzML/imzML/master/imagingMS.obo"/>
-</cvList>
-<fileDescription><fileContent>
-{content}{storage}\
-<cvParam cvRef="IMS" accession="IMS:1000080" name="universally unique identifier" value="{uuid}"/>
-<cvParam cvRef="IMS" accession="IMS:1000091" name="ibd SHA-1" value="{sha1}"/>
-</fileContent></fileDescription>
-<referenceableParamGroupList count="3">
+_EXTERNAL = term("no compression") + term("external data", "true")
+_GROUPS = f"""<referenceableParamGroupList count="3">
 <referenceableParamGroup id="spectrum">
-{content}{polarity}<cvParam cvRef="MS" accession="MS:1000511" name="ms level" value="{level}"/>
-</referenceableParamGroup>
+%s</referenceableParamGroup>
 <referenceableParamGroup id="mzArray">
-<cvParam cvRef="MS" accession="MS:1000514" name="m/z array"
- unitCvRef="MS" unitAccession="MS:1000040" unitName="m/z"/>
-<cvParam cvRef="MS" accession="MS:1000523" name="64-bit float"/>
-<cvParam cvRef="MS" accession="MS:1000576" name="no compression"/>
-<cvParam cvRef="IMS" accession="IMS:1000101" name="external data" value="true"/>
-</referenceableParamGroup>
+{MZ_ARRAY}{_EXTERNAL}</referenceableParamGroup>
 <referenceableParamGroup id="intensityArray">
-<cvParam cvRef="MS" accession="MS:1000515" name="intensity array"
- unitCvRef="MS" unitAccession="MS:1000131" unitName="number of detector counts"/>
-<cvParam cvRef="MS" accession="MS:1000521" name="32-bit float"/>
-<cvParam cvRef="MS" accession="MS:1000576" name="no compression"/>
-<cvParam cvRef="IMS" accession="IMS:1000101" name="external data" value="true"/>
-</referenceableParamGroup>
+{INTENSITY_ARRAY}{_EXTERNAL}</referenceableParamGroup>
 </referenceableParamGroupList>
-<softwareList count="1"><software id="ms-export" version="{version}">
-<cvParam cvRef="MS" accession="MS:1000799" name="custom unreleased software tool" value="mstools"/>
-</software></softwareList>
-<scanSettingsList count="1"><scanSettings id="image">
-<cvParam cvRef="IMS" accession="IMS:1000042" name="max count of pixels x" value="{x}"/>
-<cvParam cvRef="IMS" accession="IMS:1000043" name="max count of pixels y" value="{y}"/>
+"""
+_IMAGE = f"""<scanSettingsList count="1"><scanSettings id="image">
+{term("max count of pixels x", "%d")}{term("max count of pixels y", "%d")}\
 </scanSettings></scanSettingsList>
-<instrumentConfigurationList count="1"><instrumentConfiguration id="unknown">
-<cvParam cvRef="MS" accession="MS:1000031" name="instrument model"/>
-</instrumentConfiguration></instrumentConfigurationList>
-<dataProcessingList count="1"><dataProcessing id="export">
-<processingMethod order="0" softwareRef="ms-export">
-<cvParam cvRef="MS" accession="MS:1000544" name="Conversion to mzML"/>
-</processingMethod></dataProcessing></dataProcessingList>
-<run id="run" defaultInstrumentConfigurationRef="unknown">
-<spectrumList count="{count}" defaultDataProcessingRef="export">
 """
-_ARRAY = """<binaryDataArray encodedLength="0"><referenceableParamGroupRef ref="{}"/>
-<cvParam cvRef="IMS" accession="IMS:1000102" name="external offset" value="%d"/>
-<cvParam cvRef="IMS" accession="IMS:1000103" name="external array length" value="%d"/>
-<cvParam cvRef="IMS" accession="IMS:1000104" name="external encoded length" value="%d"/>
-<binary/></binaryDataArray>
-"""
+_PLACE = "".join(term(f"external {n}", "%d") for n in ("offset", "array length", "encoded length"))
 _PIXEL = f"""<spectrum index="%d" id="spectrum=%d" defaultArrayLength="0">
 <referenceableParamGroupRef ref="spectrum"/>
-<scanList count="1"><cvParam cvRef="MS" accession="MS:1000795" name="no combination"/><scan>
-<cvParam cvRef="IMS" accession="IMS:1000050" name="position x" value="%d"/>
-<cvParam cvRef="IMS" accession="IMS:1000051" name="position y" value="%d"/>
-</scan></scanList>
+<scanList count="1">{term("no combination")}<scan>
+{term("position x", "%d")}{term("position y", "%d")}</scan></scanList>
 <binaryDataArrayList count="2">
-{_ARRAY.format("mzArray")}{_ARRAY.format("intensityArray")}</binaryDataArrayList>
+<binaryDataArray encodedLength="0"><referenceableParamGroupRef ref="mzArray"/>
+{_PLACE}<binary/></binaryDataArray>
+<binaryDataArray encodedLength="0"><referenceableParamGroupRef ref="intensityArray"/>
+{_PLACE}<binary/></binaryDataArray>
+</binaryDataArrayList>
 </spectrum>
 """.encode()
-_TAIL = b"</spectrumList>\n</run>\n</mzML>\n"
+_POLARITIES = {"+": term("positive scan"), "-": term("negative scan")}
 
 
 def ibd_beside(name: str) -> str:
@@ -111,32 +64,21 @@ def write_imzml(name: str, matrix: Matrix) -> None:
     # Both files are on disk in full before either takes its name.
     with output(name) as xml, output(ibd_beside(name)) as ibd, open(xml, "wb") as file:
         counts, uuid, sha1 = _write_ibd(ibd, matrix, processed)
-        level = recipe.binning.ms_level
-        head = _HEAD.format(
-            content=_term("MS1 spectrum" if level == 1 else "MSn spectrum")
-            + _term("profile spectrum" if recipe.grid.profile else "centroid spectrum"),
-            storage=_term("processed" if processed else "continuous"),
-            polarity={"+": _term("positive scan"), "-": _term("negative scan")}.get(
-                recipe.binning.polarity or "", ""
-            ),
-            uuid=uuid,
-            sha1=sha1,
-            level=level,
-            version=__version__,
-            x=x.max(),
-            y=y.max(),
-            count=len(x),
-        )
-        file.write(head.encode())
+        content = term("processed" if processed else "continuous")
+        content += term("universally unique identifier", uuid) + term("ibd SHA-1", sha1)
+        file.write(_head(recipe, content, x, y).encode())
         file.writelines(_spectra(x, y, counts, processed))
-        file.write(_TAIL)
+        file.write(TAIL.encode())
         file.flush()
         os.fsync(file.fileno())
 
 
-def _term(name: str) -> str:
-    accession = _TERMS[name]
-    return f'<cvParam cvRef="{accession.split(":")[0]}" accession="{accession}" name="{name}"/>\n'
+def _head(recipe: Recipe, content: str, x: Array, y: Array) -> str:
+    level, polarity = recipe.binning.ms_level, _POLARITIES.get(recipe.binning.polarity or "", "")
+    kind = term("MS1 spectrum" if level == 1 else "MSn spectrum")
+    kind += term("profile spectrum" if recipe.grid.profile else "centroid spectrum")
+    groups = _GROUPS % (kind + polarity + term("ms level", level))
+    return head("ms-export", kind + content, len(x), groups, _IMAGE % (x.max(), y.max()))
 
 
 def _pixels(matrix: Matrix) -> Array:
