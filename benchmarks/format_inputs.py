@@ -1,9 +1,11 @@
-"""Simulated mzXML and ANDI netCDF files, from the pool of scans that `inputs.py` draws."""
+"""Simulated mzXML, mzMLb, MGF and netCDF files, from the pool of scans that `inputs.py` draws."""
 
 import base64
+import warnings
 import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 from inputs import MS1, POOL, centroids
 from scipy.io import netcdf_file
@@ -73,6 +75,34 @@ def write_mzxml(path: Path, megabytes: float, kind: str = "dda", seed: int = 0):
             f'<index name="scan">\n{"".join(offsets)}  </index>\n'
             f"  <indexOffset>{at}</indexOffset>\n  <sha1>{'0' * 40}</sha1>\n</mzXML>\n"
         )
+
+
+def write_mzmlb(path: Path, scans: float, seed: int = 0):
+    """Write centroid MS1 scans with psims."""
+    from psims.controlled_vocabulary.controlled_vocabulary import OBOCache
+    from psims.mzmlb import MzMLbWriter
+
+    warnings.filterwarnings("ignore", module="psims|format_inputs")  # of sections left out
+    rng, bundled = np.random.default_rng(seed), OBOCache(enabled=False, use_remote=False)
+    options = {"close": False, "h5_compression": "gzip", "vocabulary_resolver": bundled}
+    with h5py.File(path, "w") as file, MzMLbWriter(file, **options) as writer:
+        writer.controlled_vocabularies()
+        with writer.run("run"), writer.spectrum_list(round(scans)):
+            for index in range(round(scans)):
+                writer.write_spectrum(
+                    *MS1["dda"](rng), id=f"scan={index}", params=[{"ms level": 1}]
+                )
+
+
+def write_mgf(path: Path, scans: float, seed: int = 0):
+    rng = np.random.default_rng(seed)
+    pool = ["".join(map("{:.5f} {:.2f}\n".format, *centroids(rng, 200))) for _ in range(POOL)]
+    with open(path, "w") as file:
+        for index in range(round(scans)):
+            file.write(
+                f"BEGIN IONS\nTITLE=simulated.{index}\nRTINSECONDS={index / 7:.3f}\n"
+                f"PEPMASS=810.78943\nCHARGE=2+\n{pool[rng.integers(POOL)]}END IONS\n\n"
+            )
 
 
 def write_andi(path: Path, megabytes: float, kind: str = "dda", seed: int = 0):

@@ -5,13 +5,13 @@ to make. Neighbouring scans differ, and no reader gains from the repeats.
 """
 
 import base64
-import hashlib
 import uuid
 import zlib
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pynumpress
 
 POOL = 200
 
@@ -63,17 +63,28 @@ def indent(text):
     return "".join(" " * 12 + line for line in text.splitlines(keepends=True))
 
 
-def array_element(values, kind):
-    text = base64.b64encode(zlib.compress(values.tobytes())).decode()
-    wide = values.dtype == np.float64
+def numpressed(values):
+    """Return an array and its term, as msconvert's --numpressLinear and --numpressSlof do."""
+    if values.dtype == np.float64:
+        packed = pynumpress.encode_linear(values, pynumpress.optimal_linear_fixed_point(values))
+        return packed, ("MS:1002746", "MS-Numpress linear prediction compression followed by zlib")
+    values = values.astype(np.float64)
+    packed = pynumpress.encode_slof(values, pynumpress.optimal_slof_fixed_point(values))
+    return packed, ("MS:1002748", "MS-Numpress short logged float compression followed by zlib")
+
+
+def array_element(values, kind, numpress):
+    packed, term = numpressed(values) if numpress else (values, ("MS:1000574", "zlib compression"))
+    text = base64.b64encode(zlib.compress(packed.tobytes())).decode()
+    wide = numpress or values.dtype == np.float64
     precision = cv("MS:1000523", "64-bit float") if wide else cv("MS:1000521", "32-bit float")
     return (
         f'<binaryDataArray encodedLength="{len(text)}">\n{precision}'
-        f"{cv('MS:1000574', 'zlib compression')}{kind}<binary>{text}</binary>\n</binaryDataArray>\n"
+        f"{cv(*term)}{kind}<binary>{text}</binary>\n</binaryDataArray>\n"
     )
 
 
-def scan_parts(mz, intensity, level, profile):
+def scan_parts(mz, intensity, level, profile, numpress=False):
     """Return a scan's length and its text before and after the start time."""
     mode = ("MS:1000128", "profile spectrum") if profile else ("MS:1000127", "centroid spectrum")
     kind = ("MS:1000579", "MS1 spectrum") if level == 1 else ("MS:1000580", "MSn spectrum")
@@ -93,8 +104,8 @@ def scan_parts(mz, intensity, level, profile):
         f"{cv('MS:1000500', 'scan window upper limit', 1600, MZ)}"
         f"</scanWindow>\n</scanWindowList>\n</scan>\n</scanList>\n{PRECURSOR * (level - 1)}"
         f'<binaryDataArrayList count="2">\n'
-        f"{array_element(mz, cv('MS:1000514', 'm/z array', '', MZ))}"
-        f"{array_element(intensity, cv('MS:1000515', 'intensity array', '', COUNTS))}"
+        f"{array_element(mz, cv('MS:1000514', 'm/z array', '', MZ), numpress)}"
+        f"{array_element(intensity, cv('MS:1000515', 'intensity array', '', COUNTS), numpress)}"
         f"</binaryDataArrayList>\n</spectrum>\n"
     )
     return len(mz), indent(before), indent(after)
@@ -130,10 +141,10 @@ MS1 = {
 }
 
 
-def write_mzml(path: Path, megabytes: float, kind: str, seed: int = 0):
+def write_mzml(path: Path, megabytes: float, kind: str, numpress: bool = False, seed: int = 0):
     """Write an indexed mzML: centroid DDA with ten MS2 per MS1, or profile MS1 scans."""
     rng = np.random.default_rng(seed)
-    pools = [[scan_parts(*MS1[kind](rng), 1, profile=kind != "dda") for _ in range(POOL)]]
+    pools = [[scan_parts(*MS1[kind](rng), 1, kind != "dda", numpress) for _ in range(POOL)]]
     if kind == "dda":
         pools += [[scan_parts(*centroids(rng, 200), 2, False) for _ in range(POOL)]] * 10
     cycle_bytes = sum(np.mean([len(a) + len(b) + 270 for _, a, b in pool]) for pool in pools)
@@ -173,21 +184,23 @@ def external_array(group, values, offset):
     )
 
 
-def write_imzml(path: Path, pixels: float, peaks: int = 300, seed: int = 0):
-    """Write a processed, centroided imzML and its .ibd."""
+def write_imzml(
+    path: Path, pixels: float, peaks: int = 300, continuous: bool = False, seed: int = 0
+):
+    """Write a centroided imzML and its .ibd."""
     rng = np.random.default_rng(seed)
     pixels, pool = int(pixels), [centroids(rng, peaks) for _ in range(POOL)]
+    if continuous:
+        pool = [(pool[0][0], rng.permutation(pool[0][1])) for _ in pool]
     identity, side = uuid.UUID(bytes=rng.bytes(16)), int(pixels**0.5)
     drawn = [pool[choice] for choice in rng.integers(POOL, size=pixels)]
-    digest = hashlib.sha1(identity.bytes)
-    for mz, intensity in drawn:
-        digest.update(mz.tobytes() + intensity.tobytes())
+    mode = ("IMS:1000030", "continuous") if continuous else ("IMS:1000031", "processed")
     plain = cv("MS:1000576", "no compression") + cv("IMS:1000101", "external data", "true")
     with open(path, "w", newline="") as xml, open(path.with_suffix(".ibd"), "wb") as ibd:
         at = ibd.write(identity.bytes)
         xml.write(
             f'<?xml version="1.0" encoding="utf-8"?>\n{ROOT}{CV_LIST}<fileDescription><fileContent>'
-            f"{cv('IMS:1000031', 'processed')}{cv('IMS:1000091', 'ibd SHA-1', digest.hexdigest())}"
+            f"{cv(*mode)}{cv('IMS:1000091', 'ibd SHA-1', '0' * 40)}"
             f"{cv('IMS:1000080', 'universally unique identifier', f'{{{identity}}}')}"
             '</fileContent></fileDescription>\n<referenceableParamGroupList count="3">\n'
             f'<referenceableParamGroup id="mzArray">{cv("MS:1000514", "m/z array", "", MZ)}'
@@ -205,6 +218,8 @@ def write_imzml(path: Path, pixels: float, peaks: int = 300, seed: int = 0):
             f'<spectrumList count="{pixels}" defaultDataProcessingRef="dp">\n'
         )
         for index, (mz, intensity) in enumerate(drawn):
+            if not (continuous and index):
+                mz_at, at = at, at + ibd.write(mz.tobytes())
             element = (
                 f'<spectrum defaultArrayLength="0" id="spectrum={index + 1}" index="{index}">\n'
                 '<referenceableParamGroupRef ref="spectrum1"/>\n'
@@ -218,10 +233,10 @@ def write_imzml(path: Path, pixels: float, peaks: int = 300, seed: int = 0):
                 f"{cv('IMS:1000050', 'position x', index % side + 1)}"
                 f"{cv('IMS:1000051', 'position y', index // side + 1)}"
                 '</scan>\n</scanList>\n<binaryDataArrayList count="2">\n'
-                f"{external_array('mzArray', mz, at)}"
-                f"{external_array('intensityArray', intensity, at + mz.nbytes)}"
+                f"{external_array('mzArray', mz, mz_at)}"
+                f"{external_array('intensityArray', intensity, at)}"
                 "</binaryDataArrayList>\n</spectrum>\n"
             )
             xml.write(indent(element))
-            at += ibd.write(mz.tobytes()) + ibd.write(intensity.tobytes())
+            at += ibd.write(intensity.tobytes())
         xml.write("</spectrumList>\n</run>\n</mzML>\n")

@@ -16,7 +16,7 @@ import small_inputs as small
 from measure import median_seconds, peak_anonymous_mb, run
 from scipy.sparse import csr_array
 
-PEERS = Path(__file__).with_name("peers.py")
+PEERS = Path(__file__).parent / "sweeps" / "reading_peer.py"
 MZML_PEERS = ("pymzdata", "pyopenms", "pyteomics")
 TEXT_PEERS = ("polars", "loadtxt", "pandas")
 

@@ -1,17 +1,19 @@
 """What a user would write over another reader: MS1 summed into bins, written as HDF5.
 
-usage: peers.py READER ROWS WIDTH INPUT OUTPUT
+usage: reading_peer.py READER ROWS WIDTH INPUT OUTPUT [SHEET]
 
-ROWS is `mean` for the mean of each file's scans, or `sparse`, `dense` or `table` for a row each.
-Columns are bin numbers from zero, or from the attribute `first`. Nothing is validated, which
-favours the peers.
+ROWS is `mean` for the mean of each file's scans, `windows` for that of each minute's, or `sparse`,
+`dense` or `table` for a row each. Columns are bin numbers from zero, or from the attribute `first`.
+Nothing is validated, and a sheet is taken to be in the order of the rows, which favours the peers.
 """
 
+import csv
 import glob
 import os
 import re
 import sys
 import warnings
+from itertools import groupby
 
 import h5py
 import numpy as np
@@ -24,7 +26,13 @@ def with_pymzdata(path):
 
     for spectrum in pymzdata.MZReader(path):
         if spectrum.ms_level == 1:
-            yield spectrum.mz_array(), spectrum.intensity_array()
+            yield spectrum.mz_array(), spectrum.intensity_array(), spectrum
+
+
+def with_pymzdata_mgf(path):
+    import pymzdata
+
+    return (spectrum.centroid_peaks() for spectrum in pymzdata.MZReader(path))
 
 
 def with_pyopenms(path):
@@ -42,18 +50,29 @@ def with_pyopenms(path):
     return (spectrum.get_peaks() for spectrum in run)
 
 
-def with_pyteomics(path):
+def vocabulary():
+    """Return the bundled one; by default pyteomics downloads it."""
     warnings.filterwarnings("ignore", "hdf5plugin")
     from psims.controlled_vocabulary.controlled_vocabulary import OBOCache
+
+    cache = OBOCache(enabled=False, use_remote=False)
+    return cache.load("http://purl.obolibrary.org/obo/ms/psi-ms.obo")
+
+
+def with_pyteomics(path):
+    cv = vocabulary()
     from pyteomics import mzml
 
-    # The bundled vocabulary; by default pyteomics downloads it.
-    vocabulary = OBOCache(enabled=False, use_remote=False).load(
-        "http://purl.obolibrary.org/obo/ms/psi-ms.obo"
-    )
-    for scan in mzml.MzML(path, use_index=False, decode_binary=False, cv=vocabulary):
+    for scan in mzml.MzML(path, use_index=False, decode_binary=False, cv=cv):
         if scan["ms level"] == 1:
             yield scan["m/z array"].decode(), scan["intensity array"].decode()
+
+
+def with_pyteomics_mzmlb(path):
+    cv = vocabulary()
+    from pyteomics import mzmlb
+
+    return ((scan["m/z array"], scan["intensity array"]) for scan in mzmlb.MzMLb(path, cv=cv))
 
 
 def with_pyteomics_mzxml(path):
@@ -69,6 +88,11 @@ def with_pyimzml(path):
 
     image = ImzMLParser(path)
     return map(image.getspectrum, range(len(image.coordinates)))
+
+
+def with_pyimzml_continuous(path):
+    spectra = list(with_pyimzml(path))
+    return spectra[0][0], np.array([intensity for _, intensity in spectra])
 
 
 def with_scipy(path):
@@ -102,6 +126,35 @@ def with_fromfile(path):
     return [(((np.sqrt(b * b - 4 * ml3 * c) - b) / (2 * ml3)) ** 2, intensity)]
 
 
+def with_jcamp(path):
+    import jcamp
+
+    spectrum = jcamp.readfile(path)
+    return [(spectrum["x"], spectrum["y"])]
+
+
+def with_spcio(path):
+    from spc_io import SPC
+
+    with open(path, "rb") as file:
+        return [(own.xarray, own.yarray) for own in SPC.from_bytes_io(file)]
+
+
+def with_renishaw(path):
+    from wdf import Wdf
+
+    with Wdf(path) as file:
+        return np.array(file.xlist()), np.array(list(file), np.float32)
+
+
+def with_calamine(path):
+    from python_calamine import CalamineWorkbook
+
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+    header, *rows = sheet.to_python()
+    return wide(header, np.array([row[2:] for row in rows], np.float32))
+
+
 def with_loadtxt(path):
     if not path.endswith(".csv"):
         return [np.loadtxt(path).T]
@@ -122,9 +175,9 @@ def with_pandas(path):
 
 
 def with_pyarrow(path):
-    from pyarrow import csv
+    import pyarrow.csv
 
-    table = csv.read_csv(path, csv.ReadOptions(block_size=1 << 25))
+    table = pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=1 << 25))
     return wide(table.column_names, np.array([c.to_numpy() for c in table.columns[2:]], "f4").T)
 
 
@@ -140,6 +193,20 @@ def with_polars(path):
         header = file.readline().strip().split(",")
     schema = dict.fromkeys(header[:2], polars.String) | dict.fromkeys(header[2:], polars.Float32)
     return wide(header, polars.read_csv(path, schema=schema)[:, 2:].to_numpy(order="c"))
+
+
+def with_polars_columns(path):
+    import polars
+
+    values = polars.read_csv(path).to_numpy()
+    return values[:, 0], values[:, 1:].T.astype(np.float32)
+
+
+def with_polars_features(path):
+    import polars
+
+    values = polars.read_csv(path).to_numpy()
+    return values[:, 1], values[:, 3:].T.astype(np.float32)
 
 
 def wide(header, values):
@@ -170,21 +237,27 @@ def bins_of(mz):
     return np.floor(mz * (1 / WIDTH) + 1e-9).astype(np.intp)
 
 
+def mean_of(spectra):
+    total, count = np.zeros(int(HIGHEST / WIDTH)), 0
+    for mz, intensity, *_ in spectra:
+        sums = np.bincount(bins_of(mz), intensity)
+        total[: len(sums)] += sums
+        count += 1
+    return total / count
+
+
 def write_mean(files, output):
-    rows, bins = [], int(HIGHEST / WIDTH)
-    for spectra in files:
-        total, count = np.zeros(bins), 0
-        for mz, intensity in spectra:
-            sums = np.bincount(bins_of(mz), intensity)
-            total[: len(sums)] += sums
-            count += 1
-        rows.append(total / count)
-    output["X"] = np.array(rows, np.float32)
+    output["X"] = np.array([*map(mean_of, files)], np.float32)
+
+
+def write_windows(files, output):
+    minutes = groupby(next(files), lambda spectrum: int(spectrum[2].start_time))
+    write_mean((spectra for _, spectra in minutes), output)
 
 
 def write_sparse(files, output):
     data, indices = [], []
-    for mz, intensity in next(files):
+    for mz, intensity, *_ in next(files):
         bins = bins_of(mz)
         new = np.ones(len(bins), bool)
         new[1:] = bins[1:] != bins[:-1]
@@ -209,6 +282,12 @@ def write_table(files, output):
     output.attrs["first"] = bins_of(positions)[0]
 
 
+def write_sheet(path, output):
+    with open(path) as file:
+        for name, *cells in zip(*csv.reader(file), strict=True):
+            output[f"obs/{name}"] = cells
+
+
 def paths_in(source, reader):
     if not os.path.isdir(source):
         return [source]
@@ -218,8 +297,10 @@ def paths_in(source, reader):
 
 
 if __name__ == "__main__":
-    reader, rows, width, source, target = sys.argv[1:]
+    reader, rows, width, source, target, *sheet = sys.argv[1:]
     WIDTH = float(width)
     with h5py.File(target, "w") as file:
         files = map(globals()[f"with_{reader}"], paths_in(source, reader))
         globals()[f"write_{rows}"](files, file)
+        if sheet:
+            write_sheet(*sheet, file)
