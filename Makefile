@@ -14,7 +14,7 @@ export SAMPLES
 TORCH = torch==2.13.0
 CPU_BUILDS = $(if $(shell nvidia-smi -L 2>/dev/null),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: demo test lint generate bench
+.PHONY: demo test test-oldest lint generate bench
 
 # A command fails on empty or cut input, so a failure anywhere in this pipe reaches its end.
 TRAIN = $(RUN)ms-split $(SPLIT) | $(RUN)ms-train -o demo/model.h5
@@ -42,6 +42,12 @@ endif
 
 test: $(VENV)/installed-test
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN)python -m pytest -n auto
+
+# Every lower bound in pyproject.toml becomes a pin.
+test-oldest:
+	mkdir -p $(VENV)-oldest
+	grep -oE '[[:alnum:]-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(VENV)-oldest/pins
+	PIP_CONSTRAINT=$(abspath $(VENV))-oldest/pins $(MAKE) test VENV=$(VENV)-oldest TORCH=torch
 
 lint: $(VENV)/installed-lint
 	$(RUN)ruff check .

@@ -33,8 +33,9 @@ def test_a_bundle_gives_the_answers_that_it_gave(sh, bundle):
     assert any(row["metric"] == "balanced_accuracy" for row in sh.table(f"ms-eval {bundle}"))
 
 
-def test_a_matrix_keeps_its_values_and_trains(sh):
-    folder = STORED / "version1"
+@pytest.mark.parametrize("version", ["version1", "version2"])
+def test_a_matrix_keeps_its_values_and_trains(sh, version):
+    folder = STORED / version
     assert (
         sh(f"ms-export {folder}/matrix.h5 --fitted").stdout == (folder / "matrix.csv").read_text()
     )
