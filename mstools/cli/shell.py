@@ -60,6 +60,13 @@ class Run:
         if binary and self.output == STDIO and sys.stdout.isatty():
             raise UsageError("the output is binary", "give -o FILE, or pipe it to the next command")
         check_target(self.output, inputs)
+        if binary:
+            self.warn_if_named((".csv", ".tsv", ".txt", ".xlsx"), "HDF5; ms-export writes tables")
+
+    def warn_if_named(self, suffixes: tuple[str, ...], instead: str) -> None:
+        """The output's name does not choose its format."""
+        if self.output.lower().endswith(suffixes) and not self.quiet:
+            self.say(f"{self.output}: whatever its name, it will be {instead}")
 
 
 class Guarded(click.Command):
@@ -84,8 +91,9 @@ class Guarded(click.Command):
         except click.exceptions.Exit as stop:
             code = stop.exit_code
         except click.UsageError as error:
-            problem = " ".join(error.format_message().split()).rstrip(".")
-            run.say(f"{problem}; see {run.name} --help")
+            from mstools.cli.mistakes import in_one_line
+
+            run.say(in_one_line(error, run.name))
             code = USAGE
         except MsError as error:
             run.say(error)

@@ -81,6 +81,8 @@ def write_table(run: Run, table: Table) -> None:
         filled = {name: cells for name, column in table.items() if any(cells := _cells(column))}
         draw(list(filled), list(zip(*filled.values(), strict=True)))
         return
+    run.warn_if_named((".html", ".htm"), "a table; ms-eval --report writes a page")
+    run.warn_if_named((".h5", ".json", ".pdf", ".png", ".svg", ".xlsx"), "tab-separated text")
     columns = [*map(_as_written, table.values())]
     with text_output(run) as file:
         file.write("\t".join(map(_quoted, table)) + "\n")

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _QUIET_SECONDS, _REDRAW_SECONDS = 0.5, 0.1
+_UNFOLDED = 16  # columns no wider than this, such as numbers, stay on one line
 _bars: list["Progress"] = []
 
 
@@ -23,11 +24,15 @@ def draw(header: Sequence[str], rows: Sequence[Sequence[str]], title: str = "") 
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, show_header=any(header), collapse_padding=True
     )
-    for name in header:
-        table.add_column(Text(printable(name)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+    lines = [[Text(printable(cell)) for cell in line] for line in (header, *rows)]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
+    for name, width in zip(lines[0], widths, strict=True):
+        table.add_column(name, overflow="fold", no_wrap=width <= _UNFOLDED)
+    for line in lines[1:]:
+        table.add_row(*line)
     console = Console()
+    # On a screen too narrow even for that, the terminal wraps the lines, and nothing is cut off.
+    console.width = max(console.width, sum(min(width, _UNFOLDED) + 2 for width in widths) + 1)
     if title:
         console.print(Text(printable(title), "bold"))
     console.print(table, "")

@@ -64,6 +64,16 @@ def test_wrong_usage_is_one_line_and_exit_2(sh, line):
     assert sh.fails(line, code=2).startswith(line.split()[0] + ": ")
 
 
+def test_an_option_of_another_command_names_it(sh):
+    assert "--folds belongs to ms-split" in sh.fails("ms-train --folds 5", code=2)
+    assert "--model" in sh.fails("ms-train --modle lda", code=2)
+
+
+def test_an_output_named_for_another_format_gives_a_warning(sh, made):
+    assert "ms-export" in sh(f"ms-split {made}/m.h5 -o m.csv").stderr
+    assert "--report" in sh(f"ms-eval {made}/model.h5 -o scores.html").stderr
+
+
 @pytest.mark.parametrize("command", READERS)
 def test_an_empty_pipe_blames_the_command_before(sh, command):
     assert "before this one failed" in sh.fails(f": | {command} -o out")
@@ -226,6 +236,11 @@ def test_a_terminal_shows_labels_as_text(sh):
     assert "balanced_accuracy" in shown
     assert "[red]a" in shown
     assert "\x1b[2J" not in shown
+
+
+def test_a_narrow_terminal_folds_no_number_or_heading(sh, made):
+    _, shown = on_terminal(sh, f"COLUMNS=50 ms-predict {made}/model.h5 {made}/m.h5")
+    assert {"prediction", "status"} <= set(shown.split())
 
 
 def test_text_is_utf8_in_any_locale(sh):
