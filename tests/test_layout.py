@@ -9,7 +9,7 @@ import mstools
 
 ROOT = Path(mstools.__file__).parent
 LAYERS = [
-    {"cli"},
+    {"cli", "api"},
     {"reports"},
     {"training"},
     {"explain"},
