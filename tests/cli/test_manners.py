@@ -240,7 +240,7 @@ def test_a_terminal_shows_labels_as_text(sh):
 
 def test_a_narrow_terminal_folds_no_number_or_heading(sh, made):
     _, shown = on_terminal(sh, f"COLUMNS=50 ms-predict {made}/model.h5 {made}/m.h5")
-    assert {"prediction", "status"} <= set(shown.split())
+    assert all(word in shown for word in ("prediction", "distance"))
 
 
 def test_text_is_utf8_in_any_locale(sh):
