@@ -42,6 +42,18 @@ class Size(Positive):
         return number
 
 
+class Tolerance(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """Gives a number, and whether it is in ppm."""
+
+    name = "tolerance"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[float, bool]:
+        number = value.lower().removesuffix("ppm")
+        return Positive().convert(number, param, ctx), number != value.lower()
+
+
 def _pair(value: str, form: str) -> tuple[float, float]:
     try:
         first, second = map(float, value.split(":"))
