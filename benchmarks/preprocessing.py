@@ -20,8 +20,9 @@ from mstools.core.rows import Rows
 from mstools.core.table import Text
 from mstools.store.matrix_file import write_matrix
 
-PEER = Path(__file__).with_name("maldiquant.R")
+PEER = Path(__file__).parent / "sweeps/maldiquant.R"
 STEPS = ["--sqrt", "--savgol", "21,3", "--baseline", "snip", "--tic"]
+PEER_STEPS = ["sqrt", "savgol", "snip", "tic"]
 SIZES = ["16x20000", "16x42000", "100x42000", "1000x20000", "1000x42000"]
 # The two continue a spectrum's ends differently, and SNIP carries that far inwards.
 EDGE = 1500
@@ -68,7 +69,15 @@ def timed(size, folder, runs):
     files = [folder / name for name in ("axis", "spectra", "theirs")]
     commands = {
         "ours": ["ms-norm", "-q", *STEPS, folder / "in.h5", "-o", folder / "ours.h5"],
-        "theirs": ["Rscript", "--vanilla", "--default-packages=methods", PEER, *files, str(cores)],
+        "theirs": [
+            "Rscript",
+            "--vanilla",
+            "--default-packages=methods",
+            PEER,
+            *files,
+            str(cores),
+            *PEER_STEPS,
+        ],
     }
     ours, theirs = median_seconds(commands, runs).values()
     apart = difference(folder)
