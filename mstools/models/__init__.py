@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 AUTO = "auto"
 MODELS = {
     AUTO: "auto.AUTO",
-    "logistic": "linear.LOGISTIC",
+    "logistic": "logistic.LOGISTIC",
     "svm-linear": "svm.LINEAR",
     "svm-rbf": "svm.RBF",
     "lda": "discriminants.LDA",

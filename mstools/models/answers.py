@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from mstools.core.bundle import Bundle, Fitted
 from mstools.core.compute import Compute
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
+from mstools.core.parallel import pool_of
 from mstools.core.recipe import Recipe, State
-from mstools.core.rows import Rows
+from mstools.core.rows import BLOCK_VALUES, Rows
 from mstools.core.table import Table
 from mstools.models import AUTO, NETWORKS, model_named, need_torch
 from mstools.steps.chain import apply_steps
@@ -19,22 +21,27 @@ from mstools.steps.chain import apply_steps
 PROBE_ROWS = 3
 
 
-def probabilities(fitted: Fitted, rows: Rows, compute: Compute | None = None) -> Array:
-    answers = _shares(fitted, rows.columns(fitted.columns), compute or Compute())
+def probabilities(
+    fitted: Fitted, rows: Rows, compute: Compute | None = None, jobs: int = 1
+) -> Array:
+    """A classical model may use so many threads as there are `jobs`."""
+    answers = _shares(fitted, rows.columns(fitted.columns), compute or Compute(), jobs)
     if fitted.params.get("vote") == "hard":
         # Any mean of these is then a share of the votes.
         answers = np.eye(len(fitted.classes))[answers.argmax(axis=1)]
     return answers
 
 
-def _shares(fitted: Fitted, features: Rows, compute: Compute) -> Array:
+def _shares(fitted: Fitted, features: Rows, compute: Compute, jobs: int = 1) -> Array:
     if fitted.name in NETWORKS:
         need_torch(fitted.name)
         from mstools.models.networks.running import outputs
 
         return np.concatenate(list(outputs(fitted, features, compute)))
-    predict, blocks = model_named(fitted.name).predict, features.densified().blocks()
-    return np.concatenate([predict(fitted.state, block.values) for block in blocks])
+    predict = partial(model_named(fitted.name).predict, fitted.state)
+    blocks = ((None, block.values) for block in features.densified().blocks())
+    with pool_of(jobs if features.count * features.width > BLOCK_VALUES else 1, False) as pool:
+        return np.concatenate([answers for _, answers in pool.stream(predict, blocks)])
 
 
 def made_up_features(x: Array, seed: int) -> Array:

@@ -15,31 +15,16 @@ _PASSED_ON = ("max_depth", "learning_rate", "subsample", "colsample_bytree")
 def fit(problem: Problem) -> State:
     import xgboost
 
-    y, classes = problem.y, problem.classes
-    weights = (len(y) / (classes * np.bincount(y)))[y] if problem.class_weight else None
+    classes = problem.classes
     # One thread, because sums over several would make the trees depend on -j.
-    settings = {key: problem.params[key] for key in _PASSED_ON} | {
-        "seed": problem.seed,
-        "nthread": 1,
-    }
+    settings = {"seed": problem.seed, "nthread": 1, "objective": "binary:logistic"}
+    settings |= {key: problem.params[key] for key in _PASSED_ON}
     if classes > 2:
         settings |= {"objective": "multi:softprob", "num_class": classes}
-    else:
-        settings |= {"objective": "binary:logistic"}
-    data = xgboost.QuantileDMatrix(problem.x, y, weight=weights, nthread=1)
+    data = xgboost.QuantileDMatrix(problem.x, problem.y, weight=problem.row_weights, nthread=1)
     booster = xgboost.train(settings, data, problem.params["n_estimators"])
-    trees = []
-    for tree in json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"][
-        "trees"
-    ]:
-        # A leaf's condition is its value. XGBoost goes left below the condition, not at it.
-        conditions = np.array(tree["split_conditions"], np.float32)
-        links = (
-            np.array(tree[key]) for key in ("left_children", "right_children", "split_indices")
-        )
-        left, right, feature = links
-        threshold, cover = np.nextafter(conditions, -np.inf), np.array(tree["sum_hessian"])
-        trees.append(Tree(left, right, feature, threshold, conditions, cover))
+    saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    trees = [*map(_tree, saved["trees"])]
     state = export(trees) | {"bias": np.zeros(classes if classes > 2 else 1)}
     # How the starting score is stored differs between XGBoost versions, so it is measured.
     row = problem.x[:1]
@@ -47,9 +32,19 @@ def fit(problem: Problem) -> State:
     return state | {"bias": (margin - _margins(state, row))[0]}
 
 
+def _tree(saved: dict[str, list[float]]) -> Tree:
+    left, right, feature, cover = (
+        np.array(saved[key])
+        for key in ("left_children", "right_children", "split_indices", "sum_hessian")
+    )
+    # A leaf's condition is its value. XGBoost goes left below the condition, not at it.
+    conditions = np.array(saved["split_conditions"], np.float32)
+    return Tree(left, right, feature, np.nextafter(conditions, -np.inf), conditions, cover)
+
+
 def _margins(state: State, x: Array) -> Array:
     sums = [
-        values.reshape(len(values), -1, len(state["bias"])).sum(axis=1, dtype=np.float64)
+        values.reshape(-1, len(state["bias"]), values.shape[1]).sum(axis=0, dtype=np.float64).T
         for values in leaf_values(state, x)
     ]
     margins: Array = np.concatenate(sums) + state["bias"]

@@ -1,6 +1,7 @@
-"""LDA and PCA-LDA. Given more rows than features, they need only class means and one scatter."""
+"""LDA and PCA-LDA, from the products of the features or of the rows, whichever are fewer."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from mstools.models.linear import linear_map, predict
 
 # scikit-learn's bound, below which a direction has no spread of its own.
 _NO_SPREAD = 1e-4**2
-_ALIKE = "LDA needs rows that differ within a class", "add rows, or use --model logistic"
 
 
 @record
@@ -41,32 +41,46 @@ class _Classes:
         return _Classes(self.sizes, self.means @ axes, axes.T @ self.scatter @ axes)
 
     def discriminant(self, balanced: bool) -> State:
-        count = self.sizes.sum()
-        spreads = np.sqrt(self.scatter.diagonal().clip(0) / count)
-        if not (varied := spreads > 1e-10 * abs(self.means).max(axis=0)).any():
-            raise MsError(*_ALIKE)
-        spreads[~varied] = np.inf
-        squares, vectors = np.linalg.eigh(self.scatter / np.outer(spreads, spreads) / count)
-        kept = squares > _NO_SPREAD
-        whitening = vectors[:, kept] / np.sqrt(squares[kept]) / spreads[:, None]
-        priors = np.full(len(self.sizes), 1 / len(self.sizes)) if balanced else self.sizes / count
-        centres = (self.means - (mean := priors @ self.means)) @ whitening
-        bias = np.log(priors) - (centres**2).sum(axis=1) / 2
-        return linear_map(whitening @ centres.T, bias, mean)
+        scale = _scale(self.scatter.diagonal(), self.means, self.sizes.sum())
+        squares, axes = _spread_out(self.scatter * np.outer(scale, scale) / self.sizes.sum())
+        whitening = axes / np.sqrt(squares) * scale[:, None]
+        return _discriminant(self.sizes, self.means, balanced, whitening)
+
+
+def _scale(squares: Array, means: Array, count: int) -> Array:
+    """Return the factors that give features a spread of 1 within classes; 0 if they have none."""
+    spreads = np.sqrt(squares.clip(0) / count)
+    if not (varied := spreads > 1e-10 * abs(means).max(axis=0)).any():
+        raise MsError(
+            "LDA needs rows that differ within a class", "add rows, or use --model logistic"
+        )
+    return 1 / np.where(varied, spreads, np.inf)
+
+
+def _spread_out(products: Array) -> tuple[Array, Array]:
+    squares, vectors = np.linalg.eigh(products)
+    return squares[squares > _NO_SPREAD], vectors[:, squares > _NO_SPREAD]
+
+
+def _discriminant(sizes: Array, means: Array, balanced: bool, *whitening: Array) -> State:
+    """The product of `whitening` makes the spread within classes round. It is never formed."""
+    priors = np.full(len(sizes), 1 / len(sizes)) if balanced else sizes / sizes.sum()
+    centres = reduce(np.matmul, whitening, means - (mean := priors @ means))
+    weights = reduce(np.matmul, [factor.T for factor in whitening[::-1]], centres)
+    return linear_map(weights.T, np.log(priors) - (centres**2).sum(axis=1) / 2, mean)
 
 
 def fit_lda(problem: Problem) -> State:
-    x, y, classes = problem.x, problem.y, problem.classes
+    x, y, balanced = problem.x, problem.y, bool(problem.class_weight)
     if len(x) > x.shape[1]:
-        return _Classes.of(x, y).discriminant(bool(problem.class_weight))
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
-    if not any(np.ptp(x[y == code], axis=0).any() for code in range(classes)):
-        raise MsError(*_ALIKE)
-    priors = np.full(classes, 1 / classes) if problem.class_weight else None
-    with np.errstate(invalid="ignore"):
-        model = LinearDiscriminantAnalysis(priors=priors).fit(x.astype(np.float64), y)
-    return {"weights": np.ascontiguousarray(model.coef_.T), "bias": model.intercept_}
+        return _Classes.of(x, y).discriminant(balanced)
+    means = np.array([x[y == code].mean(axis=0, dtype=float) for code in range(problem.classes)])
+    apart = x - means[y]
+    scale = _scale(np.einsum("ij,ij->j", apart, apart), means, len(x))
+    apart *= scale / np.sqrt(len(x))
+    squares, vectors = _spread_out(apart @ apart.T)
+    apart *= scale
+    return _discriminant(np.bincount(y), means, balanced, apart.T, vectors / squares)
 
 
 def _pca_ldas(problem: Problem, counts: Sequence[float]) -> Iterator[State]:
@@ -102,7 +116,7 @@ def sweep_pca_lda(problem: Problem, each: Sequence[Params], new: Array) -> Itera
     return (predict(state, new) for state in _pca_ldas(problem, counts))
 
 
-LDA = Model(fit_lda, predict, "sklearn.discriminant_analysis", dtype=np.float32)
+LDA = Model(fit_lda, predict, "numpy", dtype=np.float32)
 PCA_LDA = Model(
     fit_pca_lda, predict, "numpy", {"components": Setting(0.99, float)}, np.float32, sweep_pca_lda
 )

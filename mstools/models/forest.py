@@ -9,6 +9,7 @@ from mstools.models.trees import Tree, export, leaf_values
 
 
 def fit(problem: Problem) -> State:
+    from sklearn import config_context
     from sklearn.ensemble import RandomForestClassifier
 
     params = problem.params
@@ -24,7 +25,11 @@ def fit(problem: Problem) -> State:
         class_weight=problem.class_weight,
         random_state=problem.seed,
         n_jobs=problem.threads,
-    ).fit(np.ldexp(problem.x, exponents, out=problem.x), problem.y)
+    )
+    # A tree reads one feature at a time.
+    x = np.multiply(problem.x, np.ldexp(np.float32(1), exponents), order="F")
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        forest.fit(x, problem.y)
     trees = []
     for tree in (estimator.tree_ for estimator in forest.estimators_):
         threshold = np.ldexp(tree.threshold, -exponents[np.maximum(tree.feature, 0)])
@@ -35,7 +40,7 @@ def fit(problem: Problem) -> State:
 
 
 def predict(state: State, x: Array) -> Array:
-    return np.concatenate([values.mean(axis=1) for values in leaf_values(state, x)])
+    return np.concatenate([values.mean(axis=0) for values in leaf_values(state, x)])
 
 
 FOREST = Model(

@@ -32,6 +32,14 @@ class Problem:
     def class_weight(self) -> str | None:
         return "balanced" if self.params["class_weight"] == "balanced" else None
 
+    @property
+    def row_weights(self) -> Array:
+        """Their mean is 1."""
+        if not self.class_weight:
+            return np.ones(len(self.y))
+        weights: Array = (len(self.y) / (self.classes * np.bincount(self.y)))[self.y]
+        return weights
+
 
 @record
 class Setting:

@@ -48,9 +48,9 @@ def _components(x: Array, y: Array, most: int) -> tuple[Array, Array]:
 
 def _states(problem: Problem, counts: Sequence[int]) -> Iterator[State]:
     y = np.eye(problem.classes)[problem.y]
-    weights = 1 / np.bincount(problem.y)[problem.y] if problem.class_weight else np.ones(len(y))
-    mean, scale = _standardize(problem.x, weights / weights.sum())
-    priors, spread = _standardize(y, weights / weights.sum())
+    shares = problem.row_weights / len(y)
+    mean, scale = _standardize(problem.x, shares)
+    priors, spread = _standardize(y, shares)
     axes, effects = _components(problem.x, y, max(counts))
     for count in counts:
         slopes = axes[:count].T @ effects[:count] * spread / scale[:, None]

@@ -8,7 +8,7 @@ import numpy as np
 from mstools.core.arrays import Array, offsets_of
 from mstools.core.recipe import State
 
-_PATHS_AT_ONCE = 1 << 16
+_PATHS_AT_ONCE, _LEAVES_AT_ONCE = 1 << 15, 1 << 20
 
 
 class Tree(NamedTuple):
@@ -59,9 +59,30 @@ def descents(state: State, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
 
 
 def leaf_values(state: State, x: Array) -> Iterator[Array]:
-    """Yield, for a few rows at a time, the value that each row reaches in each tree."""
-    for rows in few_at_a_time(state, x):
-        leaves = np.tile(state["roots"], len(rows))
-        for paths, _, reached in descents(state, rows):
-            leaves[paths] = reached
-        yield state["value"][leaves.reshape(len(rows), -1)]
+    """Yield trees x rows, for some rows at a time: the value that each row reaches in each tree."""
+    roots = state["roots"]
+    step = max(_LEAVES_AT_ONCE // len(roots), 1)
+    for start in range(0, len(x), step):
+        rows = x[start : start + step]
+        # Many rows go through a few trees, whose nodes then stay in the cache.
+        few = np.array_split(roots, -(-len(roots) * len(rows) // _PATHS_AT_ONCE))
+        leaves = np.concatenate([_leaves(state, own, rows) for own in few])
+        yield state["value"].take(leaves.reshape(len(roots), -1), axis=0)
+
+
+def _leaves(state: State, roots: Array, rows: Array) -> Array:
+    children, cells = state["children"].ravel(), rows.ravel()
+    nodes = leaves = roots.repeat(len(rows))
+    paths = np.arange(len(nodes))
+    row_starts = np.tile(np.arange(len(rows)) * rows.shape[1], len(roots))
+    while len(paths):
+        # Weeding out the paths that have ended costs as much as a step.
+        for _ in range(3):
+            values = cells.take(row_starts + state["feature"].take(nodes))
+            ways = 2 * nodes + (values > state["threshold"].take(nodes))
+            # Children come after their parent, so a leaf's -1 keeps a path where it is.
+            nodes = np.maximum(nodes, children.take(ways))
+        leaves[paths] = nodes
+        going = np.flatnonzero(children.take(2 * nodes) >= 0)
+        paths, nodes, row_starts = paths.take(going), nodes.take(going), row_starts.take(going)
+    return leaves

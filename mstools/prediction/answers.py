@@ -13,7 +13,7 @@ from mstools.binning.files import FileRows
 from mstools.binning.study import as_matrix, bin_files, report_warnings, spool_folder
 from mstools.binning.tasks import Job
 from mstools.core.bundle import Bundle, Gate, Seen
-from mstools.core.compute import Compute
+from mstools.core.compute import Compute, usable_cores
 from mstools.core.errors import DeferredError, MsError, UnlikeError, UsageError
 from mstools.core.frame import Frame
 from mstools.core.matrix import Matrix
@@ -103,7 +103,9 @@ class Predictor:
 
     def of_features(self, features: Rows) -> Table:
         model = self.bundle.model
-        values = probabilities(model, features, self.compute)
+        values = probabilities(
+            model, features, self.compute, self.compute.threads or usable_cores()
+        )
         return answer_columns(model.classes, calibrated(values, self.bundle.calibration))
 
     def of_files(
