@@ -9,9 +9,6 @@ import click
 from mstools.cli.shell import STDIO, Command, Run, threshold_option
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from mstools.core.bundle import Bundle
     from mstools.evaluation.predictions import Predictions
     from mstools.evaluation.results import Result
     from mstools.evaluation.scores import Request, Score
@@ -119,6 +116,7 @@ def command(
     from mstools.cli.scores import write_scores
     from mstools.core.errors import MsError
     from mstools.evaluation.audit import audit, audit_scores, warn_of
+    from mstools.evaluation.inputs import models_in
     from mstools.evaluation.predictions import at_threshold
     from mstools.evaluation.results import Result
     from mstools.evaluation.scores import FOLD, Request, score
@@ -131,7 +129,7 @@ def command(
     scores: list[Score] = []
     for source in sources:
         with seekable(source) as path:
-            for name, sets, bundle in _read(source, path, columns, positive):
+            for name, sets, bundle in models_in(source, path, columns, positive):
                 if data and not bundle:
                     raise MsError("a table cannot be trained again", "give --data with a bundle")
                 if FOLD in by and not any(map(has_folds, sets)):
@@ -209,31 +207,6 @@ def _refit(
                 result.name, bundle, matrix, permutations, decide, run.seed, run.workers
             )
     yield from left_out_scores(result, request)
-
-
-def _read(
-    source: str, path: "Path", columns: tuple[str, ...], positive: str | None
-) -> "Iterator[tuple[str, list[Predictions], Bundle | None]]":
-    """Yield each model in an input: its name, its sets of predictions and any bundle."""
-    from mstools.core.errors import MsError
-    from mstools.store.pipes import is_hdf5
-
-    if is_hdf5(path):
-        from mstools.evaluation.held_out import from_bundle
-        from mstools.store.bundle_file import read_bundle
-
-        if columns:
-            raise MsError("a bundle has no column for --score", "give a table, or leave it out")
-        bundle = read_bundle(path)
-        yield bundle.model.name if source == STDIO else source, from_bundle(bundle), bundle
-        return
-
-    from mstools.evaluation.tables import from_table, read_table
-
-    table, name = read_table(path), "predictions" if source == STDIO else source
-    for column in columns or [None]:
-        own = f"{name}:{column}" if len(columns) > 1 else name
-        yield own, from_table(table, column, positive), None
 
 
 def _list_predictions(run: Run, source: str) -> None:

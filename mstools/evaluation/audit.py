@@ -28,12 +28,12 @@ from mstools.evaluation.confounders import (
 )
 from mstools.evaluation.held_out import plan_of
 from mstools.evaluation.identity import group_numbers
-from mstools.evaluation.predictions import Predictions, renumbered
-from mstools.evaluation.scores import Score
+from mstools.evaluation.predictions import Predictions, pools_of, renumbered
+from mstools.evaluation.scores import ALPHA, Score
 
 log = logging.getLogger(__name__)
 GRADES = STRONG, WEAK, GUARDED, RESTATES, CLEAR = "strong", "weak", "guarded", "restates", "clear"
-CONFOUNDING, ALPHA = "confounding", 0.05
+CONFOUNDING = "confounding"
 # Each kind's share of the false alarms. The first lets two batches of four patients be found.
 _SHARES = {ACQUISITION: 0.6, OTHER: 0.2, MEASURE: 0.2, DIAGNOSIS: 0.2}
 # The part of the way from chance to a perfect score that is strong. Spectra give their batch away
@@ -100,11 +100,11 @@ def audit(
         guarded = "" if plan.test.any() else (plan.left_out or "").lower()
         return [replace(own, left_out=own.name.lower() == guarded) for own in findings]
     # Any other column of a table may be some model's answer.
-    obs = join([rows.obs for rows in sets])
-    wanted = [name for name in obs if name == "label" or kind_of_column(name) == ACQUISITION]
-    if len(wanted) == 1:
+    if not (names := [name for name in sets[0].obs if kind_of_column(name) == ACQUISITION]):
         return []
-    return audit_rows({name: obs[name] for name in wanted}, group_numbers(obs), {}, seed, thorough)
+    obs = join([rows.obs for rows in sets])
+    wanted = {name: obs[name] for name in ("label", *names)}
+    return audit_rows(wanted, group_numbers(obs), {}, seed, thorough)
 
 
 def audit_rows(
@@ -185,11 +185,8 @@ class _Test:
             return None
         groups, labels = renumbered(groups), renumbered(labels)
         count = int(labels.max()) + 1
-        numbers = renumbered(groups * count + labels)
-        sizes = np.bincount(numbers)
-        member = np.empty(len(sizes), np.intp)
-        member[numbers] = np.arange(len(numbers))
-        groups, labels = groups[member], labels[member]
+        numbers, member = pools_of(groups, labels)
+        sizes, groups, labels = np.bincount(numbers), groups[member], labels[member]
         if confounder.ordered:
             means = np.bincount(numbers, values) / sizes
             cases, weights = np.argsort(means, kind="stable"), np.ones(len(sizes))

@@ -48,18 +48,17 @@ def influence(rows: Predictions) -> Influence | None:
 
 
 def _placements(is_positive: Array, ranks: Array, groups: Array, count: int) -> tuple[float, Array]:
-    levels, places = np.unique(ranks, return_inverse=True)
+    sides = [np.flatnonzero(own) for own in (is_positive, ~is_positive)]
+    sides = [rows[np.argsort(ranks[rows])] for rows in sides]
+    positives, negatives = (ranks[rows] for rows in sides)
 
-    def share_below(side: Array) -> Array:
-        tied = np.bincount(places[side], minlength=len(levels))
-        shares: Array = (tied.cumsum() - tied / 2) / tied.sum()
-        return shares
+    def share_below(others: Array, own: Array) -> Array:
+        return (others.searchsorted(own) + others.searchsorted(own, "right")) / (2 * len(others))
 
-    won = share_below(~is_positive)[places[is_positive]]
-    lost = 1 - share_below(is_positive)[places[~is_positive]]
+    won, lost = share_below(negatives, positives), 1 - share_below(positives, negatives)
     area = float(won.mean())
-    sides = ((groups[is_positive], won), (groups[~is_positive], lost))
-    return area, np.array([np.bincount(own, p - area, count) / len(p) for own, p in sides])
+    moves = zip(sides, (won - area, lost - area), strict=True)
+    return area, np.array([np.bincount(groups[rows], own, count) / len(own) for rows, own in moves])
 
 
 def variance_of_difference(first: Influence, second: Influence) -> float:

@@ -11,9 +11,14 @@ from mstools.core.matrix import UNSHOWN
 from mstools.core.plan import NOT_SCORED, Plan
 from mstools.core.table import Table, Text, distinct, join, take, text
 from mstools.evaluation.identity import group_numbers
-from mstools.evaluation.predictions import Predictions, answer_columns, with_all_labels
+from mstools.evaluation.predictions import (
+    FOLD_TEST,
+    Predictions,
+    answer_columns,
+    fold_name,
+    with_all_labels,
+)
 
-FOLD_TEST = "fold_test"
 # A sheet's columns of these names would be misread in a table of predictions.
 _NOT_LISTED = ("set", "repeat", "fold", "prediction", "status", "seen", "fitted_on", *UNSHOWN)
 
@@ -60,10 +65,6 @@ def from_bundle(bundle: Bundle) -> list[Predictions]:
             models = held(FOLD_TEST, plan.test, validation.fold_tests, folds, names)
             sets[-1] = replace(sets[-1], fold_models=models)
     return sets
-
-
-def fold_name(repeat: int, name: str, repeats: int) -> str:
-    return f"{repeat + 1}.{name}" if repeats > 1 else name
 
 
 def held_out_table(bundle: Bundle) -> Table:

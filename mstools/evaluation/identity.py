@@ -17,11 +17,14 @@ def row_numbers(tables: Sequence[Table], repeats: Array | None = None) -> list[A
     """
     lengths = np.array([length(table) for table in tables])
     owners = np.arange(len(tables)).repeat(lengths) if repeats is None else repeats
-    if not owners.any():
-        return [np.arange(len(owners))]
     names = [name for name in NAMING if all(_fills(table, name) for table in tables)]
     columns = join([{name: table[name] for name in names} for table in tables]).values()
     keys = [column if isinstance(column, np.ndarray) else column.codes for column in columns]
+    if repeats is None and not np.ptp(lengths):
+        # Most tables that are compared list their rows in one order, which spares a sort.
+        sides = (key.reshape(len(tables), -1) for key in keys)
+        if all((own == own[0]).all() for own in sides):
+            return [np.arange(lengths[0])] * len(tables)
     alike, _ = distinct(*keys) if keys else (np.zeros(len(owners), int), None)
     runs, _ = distinct(alike, owners)
     order, turns = np.argsort(runs, kind="stable"), np.empty(len(runs), int)
@@ -39,7 +42,8 @@ def _fills(table: Table, name: str) -> bool:
 
 def group_numbers(table: Table) -> Array:
     """Number the groups by name, so that resamples do not depend on the order of the rows."""
-    groups = text(table, "group").or_else(text(table, "file"))
+    if not (groups := text(table, "group")).filled.all():
+        groups = groups.or_else(text(table, "file"))
     numbers, nameless = groups.coded_by(names := groups.present()).astype(int), ~groups.filled
     numbers[nameless] = len(names) + np.arange(nameless.sum())
     return numbers

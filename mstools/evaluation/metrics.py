@@ -1,9 +1,10 @@
 """Metrics of weighted groups. Each row of `weights` is one resample and gives one value."""
 
+import math
+
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.plan import NOT_SCORED
 from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions
 
 ALL = -1  # in place of a class: the figure for all of them
@@ -33,16 +34,19 @@ def observed(rows: Predictions, positive: int | None) -> dict[str, float]:
     return {name: float(values[0]) for (code, name), values in figures.items() if code == ALL}
 
 
-def _of_positive(each: dict[str, Array], positive: int | None) -> dict[str, Array]:
-    names = () if positive is None else (name for name in each if name in OF_POSITIVE)
-    return {name: each[name][:, positive] for name in names}
+def confusion_counts(rows: Predictions) -> Array:
+    """Return true class x called class, as the mean over the repeats. Blanks were not called."""
+    count, called = len(rows.classes), rows.scored
+    if rows.blank is not None:
+        called = called & ~rows.blank
+    cells = np.bincount((rows.labels * count + rows.calls)[called], minlength=count**2)
+    return cells.reshape(count, count) / len(rows.calls)
 
 
+@np.errstate(all="ignore")
 def ratio(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
-    result: Array = np.divide(
-        top, bottom, out=np.full(top.shape, float(otherwise)), where=bottom > 0
-    )
-    return result
+    """Divide where `bottom` is positive."""
+    return np.where(bottom > 0, top / bottom, otherwise)
 
 
 def _tally(groups: Array, codes: Array, count: int, weights: Array) -> Array:
@@ -64,7 +68,7 @@ def _repeat(
     positive: int | None,
     curves: bool,
 ) -> Figures:
-    scored = rows.folds[repeat] != NOT_SCORED
+    scored = slice(None) if rows.scored[repeat].all() else rows.scored[repeat]
     labels, calls, groups = rows.labels[scored], rows.calls[repeat, scored], groups[scored]
     count = len(rows.classes)
     true = _tally(groups, labels, count, weights)
@@ -81,12 +85,12 @@ def _repeat(
         for name, values in zip(("auc", "pr_auc"), areas, strict=True):
             each[name], overall[name] = values, _mean(values, ~np.isnan(values))
     if rows.kind == PROBABILITIES:
-        errors = rows.values[repeat, scored]
-        errors[np.arange(len(labels)), labels] -= 1
-        squares = np.einsum("ij,ij->i", errors, errors) / (2 if count == 2 else 1)
+        answers = rows.values[repeat, scored].T
+        squares = sum(np.square(own - (labels == code)) for code, own in enumerate(answers))
         total = weights @ np.bincount(groups, squares, weights.shape[1])
-        overall["brier"] = ratio(total, true.sum(axis=1))
-    overall |= _of_positive(each, positive)
+        overall["brier"] = ratio(total, true.sum(axis=1)) / (2 if count == 2 else 1)
+    if positive is not None:
+        overall |= {name: own[:, positive] for name, own in each.items() if name in OF_POSITIVE}
     figures = {(ALL, name): values for name, values in overall.items()}
     for code in range(count):
         figures |= {(code, name): values[:, code] for name, values in each.items()}
@@ -132,27 +136,23 @@ def _areas(is_positive: Array, ranks: Array, groups: Array, weights: Array) -> A
     The sample's own are exact. Resamples only show the spread, for which coarse curves will do:
     they then cost the same for a million pixels as for a hundred.
     """
-    sides = [np.sort(ranks[own]) for own in (is_positive, ~is_positive)]
-    levels = np.unique(ranks)
-    counts = (np.diff(np.searchsorted(side, levels, "right"), prepend=0)[None] for side in sides)
-    exact = _under_curves(*counts)
+    positives, negatives = np.sort(ranks[is_positive]), np.sort(ranks[~is_positive])
+    beaten, reached = (negatives.searchsorted(positives, side) for side in ("left", "right"))
+    found = len(positives) - positives.searchsorted(positives)
+    roc = (beaten + reached).mean() / (2 * len(negatives))
+    exact = np.array([[roc], [np.mean(found / (found + len(negatives) - beaten))]])
     if len(weights) == 1:
         return exact
-    edges = np.unique(np.concatenate([side[:: -(-len(side) // _STEPS)] for side in sides]))
-    steps = np.searchsorted(edges, ranks, "right") - 1
-    coarse = _under_curves(
-        *(
-            _tally(groups[own], steps[own], len(edges), weights)
-            for own in (is_positive, ~is_positive)
-        )
-    )
+    picks = [side[:: math.ceil(len(side) / _STEPS)] for side in (positives, negatives)]
+    edges = np.unique(np.concatenate(picks))
+    steps = edges.searchsorted(ranks, "right") - 1 + len(edges) * is_positive
+    coarse = _under_curves(*np.hsplit(_tally(groups, steps, 2 * len(edges), weights)[:, ::-1], 2))
     shifted: Array = coarse - coarse[:, :1] + exact
     return shifted
 
 
 def _under_curves(positives: Array, negatives: Array) -> Array:
-    """Take the weights at each score, from the lowest up. Ties count half in the ROC's area."""
-    positives, negatives = positives[:, ::-1], negatives[:, ::-1]
+    """Take the weights at each score, from the highest down. Ties count half in the ROC's area."""
     found, alarms = positives.cumsum(axis=1), negatives.cumsum(axis=1)
     wins = np.einsum("ij,ij->i", negatives, found - positives / 2)
     precisions = np.einsum("ij,ij->i", positives, ratio(found, found + alarms, 0))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,8 @@ def paired(
 ) -> list[list[Predictions]]:
     """Return the predictions of every input, for each set that they all have."""
     by_name = [{rows.set: rows for rows in sets} for sets in inputs]
-    shared = [[sets[name] for sets in by_name] for name in by_name[0] if _all_have(by_name, name)]
+    common = (name for name in by_name[0] if all(name in sets for sets in by_name))
+    shared = [[sets[name] for sets in by_name] for name in common]
     if not shared and all(len(sets) == 1 for sets in inputs):
         # A table need not say that it comes from cross-validation.
         name = min(sets[0].set for sets in inputs)
@@ -31,16 +33,9 @@ def paired(
         held = (f"{name} has {listing(sets)}" for name, sets in zip(names, by_name, strict=True))
         raise MsError(f"the inputs share no set: {listing(held)}", _SAME_PLAN)
     return [
-        [
-            first,
-            *(_lined_up(names[0], first, *other) for other in zip(names[1:], rest, strict=True)),
-        ]
+        [first, *map(partial(_lined_up, names[0], first), names[1:], rest)]
         for first, *rest in shared
     ]
-
-
-def _all_have(by_name: list[dict[str, Predictions]], name: str) -> bool:
-    return all(name in sets for sets in by_name)
 
 
 def _lined_up(name: str, first: Predictions, other_name: str, other: Predictions) -> Predictions:
@@ -48,16 +43,17 @@ def _lined_up(name: str, first: Predictions, other_name: str, other: Predictions
         return MsError(f"{name} and {other_name} do not pair: {cause}", remedy)
 
     own, theirs = row_numbers([first.obs, other.obs])
-    for holder, rows, alone in (
-        (name, first, ~np.isin(own, theirs)),
-        (other_name, other, ~np.isin(theirs, own)),
-    ):
-        if alone.any():
-            raise refusal(
-                f"only {holder} scores {counted(int(alone.sum()), 'row')} in the set '{rows.set}', "
-                f"such as {described(rows.obs, int(alone.argmax()))}"
-            )
-    other = other.part(np.argsort(theirs)[np.argsort(np.argsort(own))])
+    if not np.array_equal(own, theirs):
+        for holder, rows, alone in (
+            (name, first, np.flatnonzero(~np.isin(own, theirs))),
+            (other_name, other, np.flatnonzero(~np.isin(theirs, own))),
+        ):
+            if len(alone):
+                raise refusal(
+                    f"only {holder} scores {counted(len(alone), 'row')} in the set '{rows.set}', "
+                    f"such as {described(rows.obs, alone[0])}"
+                )
+        other = other.part(np.argsort(theirs)[np.argsort(np.argsort(own))])
     labels = text(first.obs, "label")
     if (unlike := text(other.obs, "label").coded_by(labels.names) != labels.codes).any():
         row = int(unlike.argmax())
@@ -69,9 +65,8 @@ def _lined_up(name: str, first: Predictions, other_name: str, other: Predictions
         )
     if not _same_parts(first.groups, other.groups):
         raise refusal("they group the rows differently", "give both the same 'group' column")
-    if not (first.scored.all() and other.scored.all()) and not np.array_equal(
-        first.scored, other.scored
-    ):
+    complete = first.scored.all() and other.scored.all()
+    if not (complete or np.array_equal(first.scored, other.scored)):
         raise refusal("their repeats score different rows", _SAME_PLAN)
     return replace(other, groups=first.groups)
 
@@ -97,6 +92,6 @@ def check_folds(names: Sequence[str], each: Sequence[Predictions], needed: bool)
 
 def in_folds_of(first: Predictions, rows: Predictions) -> Predictions:
     """Number equal folds alike, whatever their names."""
-    return (
-        rows if rows.fold_models else replace(rows, folds=first.folds, fold_names=first.fold_names)
-    )
+    if rows.fold_models:
+        return rows
+    return replace(rows, folds=first.folds, fold_names=first.fold_names)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 # What `values` holds: probabilities; ones and zeros that only stand for the calls; or any numbers
 # that rank the rows, which call nothing until they are given a threshold.
 PROBABILITIES, CALLS, SCORES = "probabilities", "calls", "scores"
+FOLD_TEST = "fold_test"  # the set of the fold models' answers for the test rows
 
 
 @record
@@ -39,7 +41,7 @@ class Predictions:
     complete: "Predictions | None" = None  # with the rows that never reached the model, as blanks
     fold_models: "Predictions | None" = None  # the same rows, with a repeat for each fold's model
 
-    @property
+    @cached_property
     def scored(self) -> Array:
         scored: Array = self.folds != NOT_SCORED
         return scored
@@ -70,8 +72,8 @@ class Predictions:
         if len(self.classes) > 2 or self.kind != PROBABILITIES:
             return values[:, code]
         # The odds keep apart answers whose larger probability has rounded to 1.
-        logs = np.log(np.maximum(values, np.finfo(float).smallest_subnormal))
-        odds: Array = logs[:, code] - logs[:, 1 - code]
+        first, second = np.log(np.maximum(values, np.finfo(float).smallest_subnormal)).T
+        odds: Array = second - first if code else first - second
         return odds
 
     def code_of(self, name: str) -> int:
@@ -82,9 +84,21 @@ class Predictions:
         return self.classes.index(name)
 
 
+def fold_name(repeat: int, name: str, repeats: int) -> str:
+    return f"{repeat + 1}.{name}" if repeats > 1 else name
+
+
 def renumbered(codes: Array) -> Array:
-    numbers: Array = np.cumsum(np.bincount(codes) > 0)[codes] - 1
+    numbers: Array = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
     return numbers
+
+
+def pools_of(groups: Array, labels: Array) -> tuple[Array, Array]:
+    """A pool is a group's rows of one label. Return each row's pool, and a row of each pool."""
+    pools = renumbered(groups * (labels.max() + 1) + labels)
+    member = np.empty(pools.max() + 1, np.intp)
+    member[pools] = np.arange(len(pools))
+    return pools, member
 
 
 def pooled(values: Array, pools: Array) -> Array:
@@ -96,36 +110,36 @@ def pooled(values: Array, pools: Array) -> Array:
 
 def by_group(rows: Predictions) -> Predictions:
     """Give one answer per group and label, from the mean probabilities of rows that have some."""
-    pools = renumbered(rows.groups * len(rows.classes) + rows.labels)
-    sizes = np.bincount(pools)
-    if len(sizes) == len(pools):
+    pools, member = pools_of(rows.groups, rows.labels)
+    if len(member) == len(pools):
         return rows
-    member = np.empty(len(sizes), np.intp)
-    member[pools] = np.arange(len(pools))
 
-    def in_any(marks: Array) -> Array:
-        return np.array([np.bincount(pools, own) > 0 for own in marks])
+    def counts(marks: Array) -> Array:
+        return np.array([np.bincount(pools, own) for own in marks])
 
-    used, blank, accepted = rows.scored, None, None
+    used, blank = rows.scored, None
     if rows.blank is not None:
-        blank = ~in_any(used & ~rows.blank)
+        blank = counts(used & ~rows.blank) == 0
         used = used & (~rows.blank | blank[:, pools])
-    if rows.accepted is not None:
-        accepted = in_any(rows.accepted)
-    means, shares = [], []
-    for values, scored in zip(rows.values, used, strict=True):
-        shares.append(pooled(scored[:, None], pools))
-        total = pooled(np.where(scored[:, None], values, 0), pools)
-        means.append(total / np.where(shares[-1] > 0, shares[-1], 1))
-    values = np.array(means)
-    calls = np.where(sizes == 1, rows.calls[:, member], _calls(values, rows.threshold))
-    if blank is not None:
-        calls = np.where(blank, rows.calls[:, member], calls)
-    folds = np.where(np.array(shares)[..., 0] > 0, rows.folds[:, member].clip(0), NOT_SCORED)
-    labels, groups = rows.labels[member], rows.groups[member]
-    grouped = Predictions(rows.set, rows.classes, labels, groups, values, calls, folds)
-    return replace(
-        grouped, kind=rows.kind, threshold=rows.threshold, accepted=accepted, blank=blank
+    sizes, values = counts(used), rows.values
+    if not used.all():
+        values = np.where(used[..., None], values, 0)
+    means = np.stack([counts(own) / sizes.clip(1) for own in np.moveaxis(values, 2, 0)], axis=2)
+    # A stated call stands if there is nothing to average.
+    stands = np.bincount(pools) == 1
+    stands = stands if blank is None else stands | blank
+    return Predictions(
+        rows.set,
+        rows.classes,
+        rows.labels[member],
+        rows.groups[member],
+        means,
+        np.where(stands, rows.calls[:, member], _calls(means, rows.threshold)),
+        np.where(sizes > 0, rows.folds[:, member].clip(0), NOT_SCORED),
+        kind=rows.kind,
+        threshold=rows.threshold,
+        accepted=None if rows.accepted is None else counts(rows.accepted) > 0,
+        blank=blank,
     )
 
 

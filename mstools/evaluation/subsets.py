@@ -6,8 +6,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.plan import NOT_SCORED
-from mstools.evaluation.held_out import fold_name
-from mstools.evaluation.predictions import Predictions
+from mstools.evaluation.predictions import Predictions, fold_name
 from mstools.splitting.plans import column
 
 
@@ -28,7 +27,7 @@ def has_folds(rows: Predictions) -> bool:
     return bool(rows.fold_models or rows.fold_names) or len(rows.folds) > 1
 
 
-def folds_hold_several_classes(rows: Predictions) -> bool:
+def folds_mix_classes(rows: Predictions) -> bool:
     """Say whether a fold's own figures mean much, as they do not with one patient of one class."""
     rows = rows.fold_models or rows
     scored = rows.scored[0]

@@ -24,6 +24,7 @@ A, B = [1, 2, 3, 5, 3, 4, 6, 7], [2, 1, 6, 4, 3, 5, 4, 7]
 
 def table(**columns):
     cells = {name: Text.of(map(str, values)) for name, values in columns.items()}
+    cells |= {"score": np.array(columns["score"], float)} if "score" in columns else {}
     return from_table(cells, None, None)
 
 

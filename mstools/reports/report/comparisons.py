@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from mstools.evaluation.compare import ALPHA, DIFFERENCE, EVERY_MODEL
+from mstools.evaluation.compare import DIFFERENCE, EVERY_MODEL
 from mstools.evaluation.results import Result
-from mstools.evaluation.scores import Score
+from mstools.evaluation.scores import ALPHA, Score
 from mstools.reports.charts.wording import set_name
 from mstools.reports.report.blocks import Block, Paragraph, grid
 from mstools.reports.report.lookup import Scores, cell, in_words, phrase

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mstools.core.errors import counted
-from mstools.evaluation.audit import ALPHA, RESTATES, STRONG, WEAK, sites_among
+from mstools.evaluation.audit import RESTATES, STRONG, WEAK, sites_among
 from mstools.evaluation.confounders import ACQUISITION, MEASURE, OTHER
 from mstools.evaluation.held_out import plan_of
 from mstools.evaluation.predictions import Predictions
 from mstools.evaluation.results import LEFT_OUT, Result
-from mstools.evaluation.scores import Score
+from mstools.evaluation.scores import ALPHA, Score
 from mstools.reports.report.blocks import Block, Bullets, Heading, Paragraph
 from mstools.reports.report.comparisons import conclusions
 from mstools.reports.report.lookup import (

@@ -1,0 +1,109 @@
+"""ms-eval on bundles and on tables of predictions, and ms-explain by each method."""
+
+from functools import partial
+
+import numpy as np
+
+from mstools.core.blocks import Dense
+from mstools.core.grid import Grid
+from sweeps import Case, beside_reading, matrices, script
+
+peer = partial(script, "scoring_peer.py")
+
+
+def write_predictions(path, scale, count, classes=2, replicates=500, seed=0):
+    """The columns of ms-predict for the pixels of some slides, one slide for each group."""
+    rows, names = np.arange(round(count * scale)), [f"class{n}" for n in range(classes)]
+    groups = rows // min(replicates, len(rows) // 24)
+    labels, random = groups % classes, np.random.default_rng(seed)
+    odds = np.exp(random.normal(0, 1, (len(rows), classes)) + 2 * np.eye(classes)[labels])
+    columns = rows % replicates, groups, labels, odds.argmax(axis=1), odds / odds.sum(1)[:, None]
+    header = ["file", "spectrum", "group", "status", "reason", "prediction", "label", "seen"]
+    line = "s{1}.imzML {0} s{1} ok  class{3} class{2} no"
+    lines = [" ".join([*header, *(f"p_{name}" for name in names)])]
+    lines += (
+        line.format(*cells) + " %.6g" * classes % (*values,)
+        for *cells, values in zip(*(column.tolist() for column in columns), strict=True)
+    )
+    path.write_text("\n".join(lines).replace(" ", "," if path.suffix == ".csv" else "\t") + "\n")
+
+
+def write_peaks(path, scale):
+    """A table of 300 peaks, with four rows for each group."""
+    obs = matrices.annotations(round(600 * scale), 4)
+    values = matrices.heights(np.random.default_rng(3), obs, 300)
+    matrices.write(path, Dense(values), obs, Grid("width", 1, 100, 300))
+
+
+def write_profiles(path, scale, count=60):
+    """Spectra that grow longer, not more."""
+    matrices.write_wide(path, 1, count, points=round(1200 * scale) + 300)
+
+
+def trained(name, matrix, model):
+    return {name: f"ms-train {matrix} --model {model} -q -o {name}"}
+
+
+INPUTS = {
+    "pixels.tsv": partial(write_predictions, count=100_000),
+    "others.tsv": partial(write_predictions, count=100_000, seed=1),
+    "classes.tsv": partial(write_predictions, count=40_000, classes=12),
+    "patients.csv": partial(write_predictions, count=30_000, replicates=1),
+    "peaks.h5": write_peaks,
+    "profiles.h5": write_profiles,
+    "linear.h5": "ms-split peaks.h5 --folds 5 | ms-train --model logistic -q -o linear.h5",
+    "held-out.tsv": "ms-eval --predictions linear.h5 -o held-out.tsv",
+    "linear.pickle": peer("fit", "logistic", "peaks.h5", "linear.pickle"),
+    "boosted.pickle": peer("fit", "xgboost", "peaks.h5", "boosted.pickle"),
+    **trained("boosted.h5", "peaks.h5", "xgboost"),
+    **trained("auto.h5", "profiles.h5", "auto"),
+}
+
+
+def scored(name, ours, job, *inputs):
+    peers = {"bootstrap": "scikit-learn, resampling groups", "report": "scikit-learn's displays"}
+    title = peers.get(job, "scikit-learn, with no intervals")
+    return Case(f"ms-eval, {name}", f"{ours} -o out/scores", title, peer(job, *inputs))
+
+
+def explained(name, ours, title, *theirs):
+    return Case(f"ms-explain, {name}", f"ms-explain {ours} -q -o out/a.tsv", title, peer(*theirs))
+
+
+REFIT = "ms-eval linear.h5 --data peaks.h5 -q"
+CASES = [
+    scored("a bundle", "ms-eval linear.h5", "bootstrap", "held-out.tsv"),
+    scored("pixels", "ms-eval pixels.tsv", "metrics", "pixels.tsv"),
+    scored("12 classes, piped", "cat classes.tsv | ms-eval", "metrics", "classes.tsv"),
+    scored("a group a row, CSV, --json", "ms-eval patients.csv --json", "metrics", "patients.csv"),
+    scored("two tables", "ms-eval pixels.tsv others.tsv -q", "compare", "pixels.tsv", "others.tsv"),
+    scored("19 permutations", f"{REFIT} --permutations 19", "permute", "peaks.h5"),
+    scored("sites left out", f"{REFIT} --leave-out site", "sites", "peaks.h5"),
+    scored("--report", "ms-eval linear.h5 --report out/a.html", "report", "held-out.tsv"),
+    beside_reading("ms-explain, from the bundle", "ms-explain linear.h5 -o out/a.tsv", "linear.h5"),
+    explained("linear", "linear.h5 peaks.h5", "SciPy", "linear", "linear.pickle", "peaks.h5"),
+    *(
+        explained(
+            method,
+            f"boosted.h5 peaks.h5 --method {method} --per spectrum",
+            "XGBoost",
+            *(method, "boosted.pickle", "peaks.h5"),
+        )
+        for method in ("treeshap", "paths")
+    ),
+    explained(
+        "permutation",
+        "linear.h5 --data peaks.h5 --method permutation",
+        "scikit-learn",
+        *("shuffle", "peaks.h5"),
+    ),
+    explained(
+        "lime, auto", "auto.h5 profiles.h5 --method lime", "lime", "lime", "auto.h5", "profiles.h5"
+    ),
+    explained("surrogate, auto", "auto.h5 profiles.h5", "lime", "lime", "auto.h5", "profiles.h5"),
+    beside_reading(
+        "ms-explain, pattern, auto",
+        "ms-explain auto.h5 profiles.h5 --method pattern -o out/a.tsv",
+        *("auto.h5", "profiles.h5"),
+    ),
+]

@@ -1,0 +1,18 @@
+"""Which of two classes a study is about, if nobody says."""
+
+import re
+from collections.abc import Sequence
+
+_REFERENCE = re.compile(
+    r"((healthy|normal|adjacent)[ _-]?)?"
+    r"(control|ctrl?|ctl|hc|healthy|normal|benign|neg(ative)?|wt|wild[ _-]?type|reference"
+    r"|baseline|un(treated|infected|affected)|placebo|vehicle|sham|mock)s?"
+    r"|no|no[nt]?[ _-].+",
+    re.I,
+)
+
+
+def usual_positive(classes: Sequence[str]) -> str:
+    """Return the one that sorts last, unless that alone is named like a control."""
+    first, last = sorted(classes)
+    return first if _REFERENCE.fullmatch(last) and not _REFERENCE.fullmatch(first) else last
