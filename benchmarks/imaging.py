@@ -1,30 +1,21 @@
-"""Times an imzML file's way to a class map, and measures a million pixels' memory. Simulated."""
+"""Measures each command's memory on a million simulated pixels. Needs 30 GB of disk."""
 
-import argparse
 import csv
-import os
-import sys
 import tempfile
-import time
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
-from measure import median_seconds, peak_anonymous_mb, run
+from measure import measured
 
-from mstools.core.blocks import Dense, Sparse
+from mstools.core.blocks import Dense
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.rows import Rows
 from mstools.store.imzml import write_imzml
 
-PEER = Path(__file__).with_name("imaging_peer.py")
 PEAKS = 1000
-STEPS = "ms-norm --tic | ms-select --method abundance --top 900"
-
-
-def shell(line):
-    return ["bash", "-o", "pipefail", "-c", line]
 
 
 def write_slide(name, width, height, mode, seed):
@@ -44,7 +35,6 @@ def write_slide(name, width, height, mode, seed):
         return Dense(values) if mode == "continuous" else Dense(values * (values > 1)).sparse()
 
     rows = Rows(len(x), PEAKS, lambda: map(line, range(0, len(x), width)))
-    assert isinstance(line(0), Dense if mode == "continuous" else Sparse)
     recipe = Recipe(Binning(), Grid("kept", count=PEAKS, points=mz))
     write_imzml(f"{name}.imzML", Matrix(rows, {"x": x, "y": y}, mz, recipe))
     labels = np.array(["normal", "tumour"])[tumour]
@@ -56,23 +46,6 @@ def write_slide(name, width, height, mode, seed):
 def calls_in(path):
     with open(path) as file:
         return np.array([row["prediction"] for row in csv.DictReader(file, delimiter="\t")])
-
-
-def maps():
-    print("| imzML | mstools, s | pyimzml and scikit-learn, s | Ratio | Same calls |")
-    print("|---|---|---|---|---|")
-    for mode in ("continuous", "processed"):
-        write_slide("old", 100, 50, mode, 1)
-        write_slide("new", 400, 250, mode, 2)
-        train = "ms-train -q --model pca-lda -o model.h5"
-        run(shell(f"ms-bin --samples old.csv --width 0.1 | {STEPS} | {train}"))
-        run([sys.executable, PEER, "train", "old"])
-        ours = shell("ms-predict model.h5 new.imzML | ms-plot map -o ours.png")
-        seconds = median_seconds({"ours": ours, "peer": [sys.executable, PEER, "map", "new"]}, 5)
-        run(shell("ms-predict model.h5 new.imzML -o ours.tsv"))
-        same = np.mean(calls_in("ours.tsv") == np.load("calls.npy"))
-        ours, peer = seconds.values()
-        print(f"| {mode} | {ours:.2f} | {peer:.2f} | {peer / ours:.2f} | {same:.3%} |", flush=True)
 
 
 def memory():
@@ -92,16 +65,11 @@ def memory():
         "ms-select --method pca --top 50 b.h5 -o a.h5",
         "ms-train --model logistic a.h5 -o model.h5",
     ):
-        start, peak = time.perf_counter(), peak_anonymous_mb(shell(line))
-        cell = line.replace("|", r"\|")
-        print(f"| `{cell}` | {peak:.0f} | {time.perf_counter() - start:.0f} |", flush=True)
+        cost, cell = measured(line), line.replace("|", r"\|")
+        print(f"| `{cell}` | {cost.mb:.0f} | {cost.wall:.0f} |", flush=True)
     print(f"\nRight calls: {np.mean(calls_in('calls.tsv') == labels):.3%}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["maps", "memory"], help="memory needs 30 GB of disk")
-    part = globals()[parser.parse_args().part]
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        part()
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        memory()

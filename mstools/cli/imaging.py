@@ -3,6 +3,7 @@
 import glob
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,19 +14,24 @@ if TYPE_CHECKING:
     from mstools.imaging.placement import Placement
 
 
-def _one_or_two(context: object, option: click.Parameter, value: str | None) -> object:
+_Pair = tuple[float, float]
+
+
+def _pair(context: object, option: click.Parameter, value: str | None) -> _Pair | None:
     if value is None:
         return None
-    try:
-        numbers = [float(part) for part in value.split(",")]
-    except ValueError:
-        numbers = []
-    scale = option.name == "scale"
-    if len(numbers) not in (2 - scale, 2) or not all(abs(n) < 1e9 for n in numbers):
-        raise click.BadParameter(f"'{value}' is not {option.metavar}")
-    if scale and min(map(abs, numbers)) < 1e-9:
+    with suppress(ValueError):
+        x, y = map(float, value.split(","))
+        if abs(x) < 1e9 and abs(y) < 1e9:
+            return x, y
+    raise click.BadParameter(f"give {option.metavar} as numbers")
+
+
+def _scale(context: object, option: click.Parameter, value: str | None) -> _Pair | None:
+    pair = _pair(context, option, value if value is None or "," in value else f"{value},{value}")
+    if pair and min(map(abs, pair)) < 1e-9:
         raise click.BadParameter("a scale cannot be 0")
-    return numbers[0], numbers[-1]
+    return pair
 
 
 def placement_options(function: Function) -> Function:
@@ -39,13 +45,13 @@ def placement_options(function: Function) -> Function:
         click.option(
             "--offset",
             metavar="X,Y",
-            callback=_one_or_two,
+            callback=_pair,
             help="The outer corner of pixel 1,1 lies here in the picture (default: 0,0).",
         ),
         click.option(
             "--scale",
             metavar="S[,SY]",
-            callback=_one_or_two,
+            callback=_scale,
             help="One pixel of the slide spans this many of the picture (default: 1).",
         ),
         click.option("--slide", metavar="NAME", help="Take only this slide or imzML file."),
@@ -59,14 +65,17 @@ clip_option = click.option(
 )
 
 
+def check_placement(options: dict[str, Any]) -> None:
+    if options.get("landmarks") and (options.get("scale") or options.get("offset")):
+        raise click.UsageError("give --landmarks, or --scale and --offset, not both")
+
+
 def placement_of(options: dict[str, Any]) -> "Placement":
     """Take the options that place a slide out of a command's."""
-    scale, offset, landmarks = (options.pop(name) for name in ("scale", "offset", "landmarks"))
-    if landmarks and (scale or offset):
-        raise click.UsageError("give --landmarks, or --scale and --offset, not both")
     from mstools.imaging.placement import Placement
 
-    return Placement(scale, offset, landmarks)
+    check_placement(options)
+    return Placement(options.pop("scale"), options.pop("offset"), options.pop("landmarks"))
 
 
 def files_meant(*patterns: str | None) -> Iterator[str]:
@@ -78,9 +87,7 @@ def files_meant(*patterns: str | None) -> Iterator[str]:
 def tissue_rule(value: str) -> float | str:
     if value.lower() == "auto":
         return "auto"
-    try:
+    with suppress(ValueError):
         if 0 < (least := float(value)) < math.inf:
             return least
-    except ValueError:
-        pass
     raise click.UsageError(f"--tissue takes 'auto' or a TIC above 0, not '{value}'")

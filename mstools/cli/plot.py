@@ -1,25 +1,37 @@
 """ms-plot"""
 
+import math
 import os
 import stat
 import warnings
 from contextlib import ExitStack, suppress
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from mstools.cli.imaging import clip_option, files_meant, placement_of, placement_options
-from mstools.cli.plot_kinds import KINDS, AnyKind, advice
-from mstools.cli.shell import STDIO, Command, Run, axis_file_option, threshold_option
-from mstools.cli.types import Positive, Range
+from mstools.cli.imaging import check_placement, clip_option, files_meant, placement_options
+from mstools.cli.plot_kinds import KINDS, AnyKind, advice, check_fit
+from mstools.cli.shell import (
+    STDIO,
+    Command,
+    Run,
+    axis_file_option,
+    label_from_option,
+    threshold_option,
+)
+from mstools.cli.types import Positive, Range, Tolerance
 from mstools.core.errors import MsError, about, listing
 
-if TYPE_CHECKING:
-    from mstools.reports.maps.panels import Sheet
-    from mstools.reports.maps.views import View
-
 FORMATS = ("png", "svg", "pdf")
+_UNSET: tuple[object, ...] = (None, (), [])
+_PICTURES = ("mask", "image", "regions")
+# Each of these options needs one of those beside it.
+_NEEDS = {
+    "threshold": ("positive",),
+    "tolerance": ("mz", "mark"),
+    "clip": ("regions",),
+    **dict.fromkeys(("scale", "offset", "landmarks"), _PICTURES),
+}
 
 
 def _positions(context: object, option: object, values: tuple[str, ...]) -> list[float]:
@@ -61,7 +73,7 @@ def _lower(context: object, option: object, values: tuple[str, ...]) -> list[str
 @click.option(
     "--mark",
     metavar="LIST|FILE",
-    help="Mark these positions, or the markers of this bundle or table from ms-explain.",
+    help="Mark or draw these positions, or the markers of this bundle or table from ms-explain.",
 )
 @click.option("--top", type=click.IntRange(1, 200), metavar="K", help="Take the first K markers.")
 @click.option(
@@ -77,6 +89,7 @@ def _lower(context: object, option: object, values: tuple[str, ...]) -> list[str
     type=click.Path(readable=False),
     help="Label raw files by this sample sheet.",
 )
+@label_from_option
 @click.option(
     "--axis",
     type=click.Choice(["mz", "raman"]),
@@ -90,6 +103,7 @@ def _lower(context: object, option: object, values: tuple[str, ...]) -> list[str
 @click.option("--set", metavar="NAME", help="Draw cv or test (default: test, if there is one).")
 @click.option(
     "--level",
+    "--per",
     type=click.Choice(["spectrum", "group"]),
     help="Count each spectrum (default), or each group.",
 )
@@ -126,9 +140,10 @@ def _lower(context: object, option: object, values: tuple[str, ...]) -> list[str
 )
 @click.option(
     "--tolerance",
-    type=Positive(),
-    metavar="D",
-    help="Add up all within D of each ion (default: a matrix's nearest column; 0.25 in raw files).",
+    type=Tolerance(),
+    metavar="T",
+    help="Add up all within T of each ion, such as 0.5 or 10ppm (default: a matrix's nearest "
+    "column; 0.25 in raw files).",
 )
 @click.option(
     "--mask",
@@ -154,139 +169,100 @@ def command(
     run: Run, kind: str, sources: tuple[str, ...], format: str | None, **options: Any
 ) -> None:
     """Draw spectra, projections, scores, searches, markers, class maps or ion images."""
-    sources = sources or (STDIO,) * (not options["samples"])
+    names = sources or (() if options["samples"] else (STDIO,))
     if kind not in KINDS:
         if os.path.isfile(kind):
             raise click.UsageError(f"name the kind before {kind}; {_advice((kind,))}")
-        raise click.UsageError(f"there is no kind '{kind}'; {_advice(sources)}")
-    taken = [*KINDS[kind].options.split(), *["title"] * bool(KINDS[kind].module)]
-    for option in command.params:
-        value = options.get(name := option.name or "")
-        if name not in taken and value is not False and value not in (None, (), []):
-            raise click.UsageError(f"{kind} does not take {option.opts[0]}")
-    if [*sources, options["mark"]].count(STDIO) > 1:
-        raise click.UsageError("only one input can come from standard input")
-    options = {name: options[name] for name in taken}
-    if options.get("tolerance") and not options["mz"]:
-        raise click.UsageError("--tolerance is for --mz")
-    draw = _chart if KINDS[kind].module else _slides
-    draw(run, kind, sources, _format(run, kind, format), options)
+        raise click.UsageError(f"there is no kind '{kind}'; {_advice(names)}")
+    title = options.pop("title") or ""
+    given = {name: own for name, own in options.items() if own is not False and own not in _UNSET}
+    _check_options(kind, names, given)
+    if "tolerance" in given:
+        given["tolerance"], given["ppm"] = given["tolerance"]
+    format = _format(run, kind, format)
+    files = map(given.get, ("samples", "mark", "landmarks", *_PICTURES))
+    run.check_output([*names, *files_meant(*files)], binary=format in ("png", "pdf"))
+    _write(run, kind, _drawn(run, kind, names, given), format, title)
 
 
 def _advice(names: tuple[str, ...]) -> str:
-    from mstools.reports.charts.sources import source_of
+    from mstools.reports.inputs.sources import source_of
 
     with suppress(MsError), ExitStack() as stack:
         return advice([source_of(name, stack) for name in names])
     return advice([])
 
 
+def _check_options(kind: str, names: tuple[str, ...], given: dict[str, Any]) -> None:
+    spelled = {option.name: option.opts[0] for option in command.params}
+    taken = KINDS[kind].options.split()
+    if stray := [name for name in given if name not in taken]:
+        others = listing((spelled[name] for name in [*taken, "title"]), 20)
+        raise click.UsageError(f"{kind} does not take {spelled[stray[0]]}, but {others}")
+    if [*names, given.get("mark")].count(STDIO) > 1:
+        raise click.UsageError("only one input can come from standard input")
+    if kind == "ion" and given.keys().isdisjoint(("mz", "mark")):
+        raise click.UsageError("ion needs --mz or --mark")
+    if {"of_class", "column"} <= given.keys():
+        raise click.UsageError("a map takes --class or --column, not both")
+    if math.isnan(given.get("threshold", 0)):
+        raise click.UsageError("--threshold needs a number")
+    for name, needed in _NEEDS.items():
+        if name in given and given.keys().isdisjoint(needed):
+            others = " or ".join(spelled[other] for other in needed)
+            raise click.UsageError(f"{spelled[name]} needs {others}")
+    check_placement(given)
+
+
 def _format(run: Run, kind: str, given: str | None) -> str:
     if given == "text" and not KINDS[kind].sketched:
         raise click.UsageError(f"{kind} cannot be sketched; write .png, .svg or .pdf")
-    if given or run.output != STDIO:
-        format = given or os.path.splitext(run.output)[1][1:].lower()
-        if not given and format not in FORMATS:
-            raise click.UsageError("end the name after -o with .png, .svg or .pdf")
-        return format
-    # "> roc.png" wants a picture. A terminal, a pager or a log wants text.
-    return "text" if KINDS[kind].sketched and not stat.S_ISREG(os.fstat(1).st_mode) else "png"
+    if given:
+        return given
+    if run.output == STDIO:
+        # "> roc.png" wants a picture. A terminal, a pager or a log wants text.
+        return "text" if KINDS[kind].sketched and not stat.S_ISREG(os.fstat(1).st_mode) else "png"
+    if (suffix := _suffix(run)) not in FORMATS:
+        raise click.UsageError("end the name after -o with .png, .svg or .pdf")
+    return suffix
 
 
-def _chart(
-    run: Run, kind: str, names: tuple[str, ...], format: str, options: dict[str, Any]
-) -> None:
-    threshold, title = options.get("threshold"), options.pop("title") or ""
-    if threshold is not None and (not options["positive"] or threshold != threshold):
-        raise click.UsageError("--threshold needs a number, and --positive CLASS")
-    files = [*names, *filter(None, map(options.get, ("samples", "mark")))]
-    run.check_output(files, binary=format in ("png", "pdf"))
+def _suffix(run: Run) -> str:
+    return os.path.splitext(run.output)[1][1:].lower()
 
+
+def _drawn(run: Run, kind: str, names: tuple[str, ...], given: dict[str, Any]) -> Any:
     # In a pipe, these load while the command before is still at work.
-    from mstools.reports.charts.canvas import write_figure
-    from mstools.reports.charts.sources import Asked, source_of
+    from pkgutil import resolve_name
+
+    from mstools.reports.inputs.asked import Asked
+    from mstools.reports.inputs.sources import source_of
+
+    draw = resolve_name(f"mstools.reports.{KINDS[kind].function}")
+    warnings.simplefilter("ignore")  # matplotlib's, as of an axis that has only one value
+    with ExitStack() as stack:
+        sources = [source_of(name, stack, given.get("score", ())) for name in names]
+        for source in sources:
+            check_fit(kind, source)
+        asked = Asked(sources, run.workers, run.seed, **given)
+        if os.path.isfile(run.output) and _suffix(run) not in FORMATS:
+            from mstools.reports.inputs.matrices import raw_files
+
+            run.check_output(raw_files(asked))
+        with about(listing((own.file for own in sources), 2) or given["samples"]):
+            return draw(asked)
+
+
+def _write(run: Run, kind: str, page: Any, format: str, title: str) -> None:
     from mstools.store.pipes import output
 
-    warnings.simplefilter("ignore")  # matplotlib's, as of an axis that has only one value
-    module = import_module(f"mstools.reports.charts.{KINDS[kind].module}")
-    with ExitStack() as stack:
-        sources = [source_of(name, stack, options.get("score", ())) for name in names]
-        for source in (own for own in sources if own.sort not in KINDS[kind].sorts.split()):
-            problem = f"{kind} cannot be drawn from it"
-            remedy = advice([source])
-            if maker := KINDS[kind].maker:
-                remedy = f"give the output of {maker} or, {remedy}"
-            raise MsError(problem, remedy, source.file)
-        asked = Asked(run.workers, run.seed, **options)
-        with about(listing((own.file for own in sources), 2) or options["samples"]):
-            page = getattr(module, kind.replace("-", "_"))(sources, asked)
     if format == "text":
         from mstools.cli.sketch import sketch
 
         return sketch(run, page, title)
+    if KINDS[kind].function.startswith("maps"):
+        from mstools.reports.maps.panels import write_sheet as write
+    else:
+        from mstools.reports.charts.canvas import write_figure as write  # type: ignore[assignment]
     with output(run.output) as path:
-        return write_figure(page, path, format, title)
-
-
-def _slides(
-    run: Run, kind: str, sources: tuple[str, ...], format: str, options: dict[str, Any]
-) -> None:
-    mz, tolerance = options.pop("mz", []), options.pop("tolerance", None)
-    if kind == "ion" and not mz:
-        raise click.UsageError("ion needs --mz")
-    if options.get("of_class") is not None and options["column"]:
-        raise click.UsageError("a map takes --class or --column, not both")
-    if options.get("clip") and not options["regions"]:
-        raise click.UsageError("--clip is for --regions")
-    placement = placement_of(options)
-    pictures = [options.get(name) for name in ("mask", "image", "regions")]
-    if placement.given and not any(pictures):
-        raise click.UsageError(
-            "--scale, --offset and --landmarks place a --mask, --image or --regions"
-        )
-    run.check_output([*sources, *files_meant(*pictures, placement.landmarks)], binary=True)
-
-    # In a pipe, these load while the command before is still at work.
-    from mstools.reports.maps.pages import write_page
-    from mstools.reports.maps.panels import page_of
-    from mstools.reports.maps.views import View
-    from mstools.store.pipes import output
-
-    view = View(placement, **options)
-    sheet = _ions(run, sources, mz, tolerance, view) if mz else _maps(sources, view)
-    with output(run.output) as path:
-        write_page(page_of(sheet), path, format)
-
-
-def _maps(sources: tuple[str, ...], view: "View") -> "Sheet":
-    from mstools.reports.maps.classes import class_maps
-    from mstools.reports.maps.pixels import read_pixels
-    from mstools.store.pipes import input_name, seekable
-
-    stems = [os.path.splitext(os.path.basename(name))[0] for name in sources]
-    tables = []
-    for name, title in zip(
-        sources, stems if len(set(stems)) == len(stems) else sources, strict=True
-    ):
-        with seekable(name) as path:
-            tables.append((input_name(name), title, read_pixels(path, view.column, view.of_class)))
-    return class_maps(tables, view)
-
-
-def _ions(
-    run: Run, sources: tuple[str, ...], mz: list[float], tolerance: float | None, view: "View"
-) -> "Sheet":
-    from mstools.prediction.sources import sorted_out
-    from mstools.readers.inputs import files_behind
-    from mstools.reports.maps.ions import of_files, of_matrix
-    from mstools.store.matrix_file import open_matrix
-    from mstools.store.pipes import seekable
-
-    matrices, inputs = sorted_out(sources, None, None, None)
-    if len(matrices) + bool(inputs) > 1:
-        raise click.UsageError("ion takes raw files or one matrix; ms-cat joins matrices")
-    if inputs:
-        run.check_output(files_behind(inputs, None, None))
-        return of_files(inputs, mz, tolerance, view, run.workers)
-    with seekable(matrices[0]) as path, open_matrix(path) as matrix:
-        return of_matrix(matrix, mz, tolerance, view)
+        return write(page, path, format, title)

@@ -11,9 +11,10 @@ from matplotlib.lines import Line2D
 from rich.console import Console
 from rich.text import Text
 
-from mstools.cli.shell import Run, printable
+from mstools.cli.shell import Run
 from mstools.cli.tables import text_output
 from mstools.core.arrays import Array
+from mstools.core.errors import printable
 
 _BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 _MARGIN, _WIDEST, _LINES = 10, 140, 16
@@ -80,10 +81,8 @@ def _dots(axes: Axes, line: Line2D, width: int, height: int) -> Array:
     """Return the dots that a line passes, counted from the top left."""
     points = (_shares(axes, np.asarray(line.get_xydata())) * (1, -1) + (0, 1)) * (width, height)
     if line.get_linestyle() != "None":
-        steps = np.nan_to_num(abs(np.diff(points, axis=0)).max(axis=1, initial=0)).clip(
-            0, 2 * width
-        )
-        steps = np.ceil(steps).astype(int)
+        lengths = np.nan_to_num(abs(np.diff(points, axis=0)).max(axis=1, initial=0))
+        steps = np.ceil(lengths.clip(0, 2 * width)).astype(int)
         part = np.repeat(np.arange(len(steps)), steps)
         along = (np.arange(len(part)) - (steps.cumsum() - steps)[part]) / steps[part]
         between = points[part] + along[:, None] * (points[part + 1] - points[part])

@@ -13,14 +13,14 @@ from mstools.core.table import Text
 from mstools.imaging.placement import CLIP_REMEDY, REMEDY, Affine, Placement
 from mstools.imaging.slides import Slide
 
-MOST_LABELS = 255
+_MOST_LABELS = 255
 _WHITE = 0xFFFFFF
 _LOSSLESS = ("PNG", "TIFF")
 _PROBES = 100
 
 
 @contextmanager
-def opened(path: str, formats: tuple[str, ...]) -> Iterator[Image.Image]:
+def _opened(path: str, formats: tuple[str, ...]) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=formats) as image:
             yield image
@@ -38,7 +38,7 @@ def labels_in(
     path: str, slide: Slide, placement: Placement, slides: list[Slide], clip: bool
 ) -> Text:
     """Name each pixel by the picture's value or colour under it. 0 and white are no label."""
-    with opened(path, _LOSSLESS) as image:
+    with _opened(path, _LOSSLESS) as image:
         at, place = _cells_under(image, slide, placement, slides)
         # A coarse grid over the whole picture shows where else it has labels.
         spread = np.indices((_PROBES, _PROBES)).reshape(2, -1).T
@@ -50,7 +50,7 @@ def labels_in(
     if placement.given and not clip and 2 * off.sum() > len(off):
         raise MsError(f"most of its labels lie off the slide {slide.name}", CLIP_REMEDY)
     levels, codes = np.unique(values, return_inverse=True)
-    if len(levels) > MOST_LABELS + 1:
+    if len(levels) > _MOST_LABELS + 1:
         raise MsError(
             f"it has {len(levels):,} colours on {slide.name}, like a photograph",
             "give a label image with one value for each class",
@@ -62,11 +62,10 @@ def labels_in(
 
 def mask_in(path: str, slide: Slide, placement: Placement, slides: list[Slide]) -> Array:
     """Mark the pixels under which the picture is not black."""
-    with opened(path, _LOSSLESS) as image:
+    with _opened(path, _LOSSLESS) as image:
         at = _cells_under(image, slide, placement, slides)[0]
-        marked: Array = (
-            _values_at(image.convert("RGBA") if image.mode == "P" else image, at)[0] != 0
-        )
+        values = _values_at(image.convert("RGBA") if image.mode == "P" else image, at)[0]
+    marked: Array = values != 0
     if not marked.any():
         raise MsError(f"it is black on all of {slide.name}", "give a mask with the tissue in white")
     return marked
@@ -114,7 +113,7 @@ def _by_size(slide: Slide, size: Array) -> Affine:
 
 def photograph(path: str, longest: int) -> tuple[Image.Image, tuple[int, int]]:
     """Return a picture small enough to draw, and its full width and height."""
-    with opened(path, ("PNG", "TIFF", "JPEG")) as image:
+    with _opened(path, ("PNG", "TIFF", "JPEG")) as image:
         size = image.size
         if image.mode.startswith(("I", "F")):
             grey = np.nan_to_num(np.asarray(image, np.float32))

@@ -58,7 +58,7 @@ class Placement:
     def of(self, slide: Slide, slides: list[Slide]) -> Affine:
         if self.landmarks:
             with about(path := file_for(self.landmarks, slide)):
-                return _fitted(*_landmarks(path, slide, slides))
+                return _by_landmarks(path, slide, slides)
         scale = np.array(self.scale or (1.0, 1.0))
         return Affine(np.diag(scale), np.array(self.offset or (0.0, 0.0)) - scale / 2)
 
@@ -97,7 +97,7 @@ def only_slide(slides: list[Slide]) -> Slide:
     return slides[0]
 
 
-def read_columns(path: str, names: tuple[str, ...]) -> tuple[Array, dict[str, Text], Array]:
+def read_points(path: str, names: tuple[str, ...]) -> tuple[Array, dict[str, Text], Array]:
     """Return a table's columns of numbers, all its columns as text, and its line numbers."""
     remedy = f"give a table with the columns {', '.join(names)}"
     cells, lines = read_records(Path(path), names[0], remedy)
@@ -115,12 +115,13 @@ def read_columns(path: str, names: tuple[str, ...]) -> tuple[Array, dict[str, Te
     return values, table, np.array(lines)
 
 
-def _landmarks(path: str, slide: Slide, slides: list[Slide]) -> tuple[Array, ...]:
-    values, table, lines = read_columns(path, _LANDMARK)
+def _by_landmarks(path: str, slide: Slide, slides: list[Slide]) -> Affine:
+    values, table, lines = read_points(path, _LANDMARK)
     if "slide" in table:
         mine = lines_about(slide, slides, table["slide"])
         values, lines = values[mine], lines[mine]
-    return values[:, :2] / slide.step, values[:, 2:], lines, slide.step
+    on_grid = _fitted(values[:, :2] / slide.step, values[:, 2:], lines)
+    return Affine(on_grid.matrix / slide.step[:, None], on_grid.shift)
 
 
 def lines_about(slide: Slide, slides: list[Slide], cells: Text) -> Array:
@@ -131,7 +132,7 @@ def lines_about(slide: Slide, slides: list[Slide], cells: Text) -> Array:
     return marked
 
 
-def _fitted(pixels: Array, marks: Array, lines: Array, step: Array) -> Affine:
+def _fitted(pixels: Array, marks: Array, lines: Array) -> Affine:
     """Fit by least squares, so that any rotation, mirroring and shear is found."""
     for points in (pixels, marks):
         spread = np.linalg.svd(points - points.mean(axis=0))[1] if len(points) > 2 else [0, 0]
@@ -148,4 +149,4 @@ def _fitted(pixels: Array, marks: Array, lines: Array, step: Array) -> Affine:
             f"by {misfit.max():.3g} pixels",
             "correct or delete it",
         )
-    return Affine(solved[:2] / step[:, None], solved[2])
+    return Affine(solved[:2], solved[2])

@@ -46,9 +46,8 @@ def read_polygons(path: str) -> Polygons:
         slides = Text.of(str(own.get("slide") or "") for own in properties)
         shapes = np.array([shape(own["geometry"]) for own in drawn], object)
         crossed = ~shapely.is_valid(shapes)
-        shapes[crossed] = shapely.make_valid(
-            shapes[crossed], method="structure", keep_collapsed=False
-        )
+        mended = shapely.make_valid(shapes[crossed], method="structure", keep_collapsed=False)
+        shapes[crossed] = mended
     except (ValueError, TypeError, LookupError, AttributeError, shapely.errors.ShapelyError):
         raise MsError("it is not GeoJSON with features", "export the annotations again") from None
     # QuPath marks with a star the classes that it leaves out of its own measurements.
@@ -114,10 +113,9 @@ def features_of(
     columns, lines = shapely.get_coordinates(shapely.point_on_surface(faces)).astype(np.intp).T
     owners, first = codes[lines, columns], slide.corners[0]
     for code in np.unique(owners[owners >= 0]).tolist():
-        own = shapely.simplify(faces[owners == code], 0, preserve_topology=False)
-        region = shapely.transform(
-            shapely.multipolygons(own), lambda at: place(first + at * slide.step)
-        )
+        parts = shapely.simplify(faces[owners == code], 0, preserve_topology=False)
+        region = shapely.multipolygons(parts)
+        region = shapely.transform(region, lambda at: place(first + at * slide.step))
         classification: Json = {"name": (name := labels.names[code])}
         if name in colours:
             classification["color"] = list(bytes.fromhex(colours[name][1:]))

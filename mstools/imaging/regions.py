@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 from unicodedata import normalize
 
 import numpy as np
@@ -11,11 +12,10 @@ from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.formulas import unescaped
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, join_text, length, text
-from mstools.imaging.placement import Placement, files_for, lines_about, only_slide, read_columns
+from mstools.imaging.placement import Placement, files_for, lines_about, only_slide, read_points
 from mstools.imaging.slides import Slide, slides_of
 
 log = logging.getLogger(__name__)
-Labelled = Iterator[tuple[Slide, Text]]
 
 
 @record
@@ -38,18 +38,16 @@ class Regions:
             found += read
         joined, codes = join_text([labels for _, labels in found]), np.full(length(obs), -1)
         codes[np.concatenate([slide.rows for slide, _ in found])] = joined.codes
-        new, old = (
-            Text.of([*(normalize("NFC", n) for n in joined.names), ""])[codes],
-            text(obs, "label"),
-        )
-        if count := int((new.filled & old.filled & (new.coded_by(old.names) != old.codes)).sum()):
+        new, old = Text(codes, joined.names).mapped(partial(normalize, "NFC")), text(obs, "label")
+        if count := int((new.filled & old.filled & ~new.equals(old)).sum()):
             log.warning(f"{pattern} replaces the label of {counted(count, 'pixel')}")
-        log.info(
-            f"{pattern} labels {counted(int(new.filled.sum()), 'pixel')}: {listing(new.present())}"
-        )
+        pixels = counted(int(new.filled.sum()), "pixel")
+        log.info(f"{pattern} labels {pixels}: {listing(new.present())}")
         return obs | {"label": new.or_else(old)}
 
-    def _read(self, path: str, own: list[Slide], slides: list[Slide]) -> Labelled:
+    def _read(
+        self, path: str, own: list[Slide], slides: list[Slide]
+    ) -> Iterator[tuple[Slide, Text]]:
         if path.lower().endswith((".geojson", ".json")):
             from mstools.imaging.polygons import labels_within, read_polygons
 
@@ -63,13 +61,13 @@ class Regions:
             slide = only_slide(own)
             yield slide, labels_in(path, slide, self.placement, slides, self.clip)
         else:
-            points, table, lines = read_columns(path, ("x", "y"))
+            points, table, lines = read_points(path, ("x", "y"))
             if self.placement.given or "label" not in table:
                 raise MsError(
                     "a table of pixels needs x, y and label, and takes no placement",
                     "give those columns, in the slide's own coordinates",
                 )
-            labels = Text.of([*map(unescaped, table["label"].names), ""])[table["label"].codes]
+            labels = table["label"].mapped(unescaped)
             names = text(dict(table), "slide" if "slide" in table else "file")
             for slide, mine in self._shared_out(names, own, slides):
                 yield slide, self._listed(slide, points[mine], labels[mine], lines[mine])

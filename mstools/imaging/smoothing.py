@@ -14,22 +14,20 @@ def smoothed(values: Array, slides: list[Slide], used: Array, sigma: float) -> A
     bell = np.exp(-0.5 * (np.arange(1, reach + 1) / sigma) ** 2)
     for slide in slides:
         own = used[slide.rows]
-        columns = (np.ones(len(own)), *values[slide.rows].T)
-        sums = (
-            slide.at_rows(_blurred(slide.raster(np.where(own, c, 0.0), 0), bell)) for c in columns
-        )
-        weights = next(sums)[own]
-        for number, column in enumerate(sums):
-            result[slide.rows[own], number] = column[own] / weights
+        weights = _blurred(slide, own.astype(float), bell)[own]
+        for number, column in enumerate(values[slide.rows].T):
+            sums = _blurred(slide, np.where(own, column, 0), bell)
+            result[slide.rows[own], number] = sums[own] / weights
     return result
 
 
-def _blurred(image: Array, bell: Array) -> Array:
+def _blurred(slide: Slide, values: Array, bell: Array) -> Array:
     """Importing SciPy's filter would take longer than this takes."""
+    image = slide.raster(values, 0)
     for _ in "yx":
         total = image.copy(order="K")
         for shift, weight in enumerate(bell[: len(image) - 1], 1):
             total[shift:] += weight * image[:-shift]
             total[:-shift] += weight * image[shift:]
         image = total.T
-    return image
+    return slide.at_rows(image)

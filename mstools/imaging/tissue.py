@@ -12,7 +12,6 @@ from mstools.imaging.placement import Placement, files_for, only_slide
 from mstools.imaging.slides import Slide, slides_of
 
 log = logging.getLogger(__name__)
-AUTOMATIC = "auto"
 # The best cut explains 0.64 of the variance of one bell curve, and 0.75 of a flat one.
 _CLEAR_CUT = 0.75
 _LEAST_CONTRAST = np.log(2)

@@ -19,7 +19,7 @@ _VIRIDIS = bytes.fromhex(
     "1e978a 20a585 2eb27c 45bf6f 64cb5d 88d547 afdc2e d7e219 fde724"
 )
 MOST_CLASSES = 60
-NO_CLASS = "#dddddd"
+NO_CLASS = "#bbbbbb"
 
 
 def in_order(names: Iterable[str]) -> list[str]:

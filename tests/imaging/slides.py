@@ -20,7 +20,7 @@ PATTERN = np.array(
 )
 LABELS = ["" if cell == "." else cell for cell in PATTERN.ravel()]
 VALUES = np.searchsorted([*".abc"], PATTERN).astype(np.uint8)
-COLOURS = {"a": (0, 114, 178), "b": (230, 159, 0), "c": (0, 158, 115), ".": (221, 221, 221)}
+COLOURS = {"a": (0, 114, 178), "b": (230, 159, 0), "c": (0, 158, 115), ".": (187, 187, 187)}
 
 
 def table(header, line, pattern=PATTERN, separator=","):

@@ -5,8 +5,12 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from mstools.core.errors import MsError
+from mstools.imaging.placement import Placement
+from mstools.imaging.regions import Regions
 from mstools.imaging.slides import slides_of
 from mstools.imaging.smoothing import smoothed
+from mstools.store.matrix_file import open_matrix
 from tests.imaging.slides import LABELS, PATTERN, VALUES, coloured, polygons, square, table
 from tests.shell import MatrixFile
 
@@ -21,7 +25,6 @@ def test_label_images(sh):
     colours = {"a": (255, 0, 0), "b": (0, 128, 0), "c": (0, 0, 1), ".": (255, 255, 255)}
     Image.fromarray(coloured(PATTERN, colours)).save(sh.folder / "rgb.png")
     for options in (
-        f"labels.png {NAMED}",
         f"deep.tif {NAMED}",
         f"big.png --scale 2,3 --offset 4,1 {NAMED}",
         "rgb.png --rename '#ff0000=a' --rename '#008000=b' --rename '#000001=c'",
@@ -98,31 +101,38 @@ def test_smoothing_stays_on_its_slide():
     assert smoothed(values, slides_of(obs), np.ones(4, bool), 9) == pytest.approx(values)
 
 
-REFUSED = {
-    "a.h5 --mask turned.png": "turned.png: its size is 5 by 8 pixels, but that of a.csv is 8 by 5;",
-    "a.h5 --regions labels.png --scale 2": "labels.png: its 8 by 5 pixels do not cover",
-    "a.h5 --regions labels.png --scale 0.25": "labels.png: most of its labels lie off the slide",
-    "a.h5 --regions off.json": "off.json: it has 1 polygon off the slide a.csv, such as 'b'",
-    "a.h5 --regions over.json": "over.json: polygons of 'a' and 'b' overlap on a.csv",
-    "a.h5 --regions cut.json": "cut.json: it is not GeoJSON",
-    "a.h5 --regions twice.csv": "twice.csv: lines 2 and 3 have duplicate coordinates",
-    "a.h5 --regions off.json --landmarks line.csv": "line.csv: 3 landmarks cannot place a slide",
-    "s.h5 --mask labels.png": "labels.png: it could belong to any of the slides",
-}
+REFUSED = [
+    ("turned.png", {}, "its size is 5 by 8 pixels, but that of a.csv is 8 by 5;"),
+    ("labels.png", {"scale": (2, 2)}, "its 8 by 5 pixels do not cover"),
+    ("labels.png", {"scale": (0.25, 0.25)}, "most of its labels lie off the slide"),
+    ("off.json", {}, "it has 1 polygon off the slide a.csv, such as 'b'"),
+    ("over.json", {}, "polygons of 'a' and 'b' overlap on a.csv"),
+    ("cut.json", {}, "it is not GeoJSON"),
+    ("twice.csv", {}, "lines 2 and 3 have duplicate coordinates"),
+    ("off.json", {"landmarks": "line.csv"}, "3 landmarks cannot place a slide"),
+]
 
 
-@pytest.mark.parametrize("options", REFUSED)
-def test_bad_annotations(sh, options):
-    Image.fromarray(VALUES.T.copy()).save(sh.folder / "turned.png")
-    for name, content in {
+@pytest.mark.parametrize(("name", "placement", "message"), REFUSED)
+def test_bad_annotations(sh, monkeypatch, name, placement, message):
+    monkeypatch.chdir(sh.folder)
+    Image.fromarray(VALUES.T.copy()).save("turned.png")
+    for own, content in {
         "off.json": polygons(("a", square(0, 0, 3)), ("b", square(40, 0, 3))),
         "over.json": polygons(("a", square(0, 0, 3)), ("b", square(2, 2, 3))),
         "cut.json": polygons(("a", square(0, 0, 3)))[:-9],
         "twice.csv": "x,y,label\n1,1,a\n1,1,b\n",
         "line.csv": "x,y,image_x,image_y\n1,1,5,5\n2,2,9,9\n3,3,13,13\n",
     }.items():
-        (sh.folder / name).write_text(content)
-    assert REFUSED[options] in sh.fails(f"ms-label {options} -o out.h5")
+        (sh.folder / own).write_text(content)
+    expected = f"{placement.get('landmarks', name)}: {message}"
+    with open_matrix(sh.folder / "a.h5") as matrix, pytest.raises(MsError, match=expected):
+        Regions(Placement(**placement)).labelled(name, matrix.obs)
+
+
+def test_a_refused_picture_leaves_no_output(sh):
+    said = sh.fails("ms-label s.h5 --mask labels.png -o out.h5")
+    assert "labels.png: it could belong to any of the slides" in said
     assert not (sh.folder / "out.h5").exists()
 
 

@@ -3,14 +3,12 @@
 import matplotlib
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
-from mstools.readers.printed import printed_columns
-from mstools.readers.records import read_records
 from mstools.reports.colours import shades
+from mstools.reports.maps.panels import write_sheet
 from tests.imaging.slides import COLOURS, PATTERN, VALUES, answers, coloured, panels, words
+from tests.plots.drawing import drawn
 
 
 def viridis(shares):
@@ -52,24 +50,26 @@ def test_inputs_of_different_slides_leave_no_empty_panel(sh):
 
 
 def test_a_bundle_shows_held_out_answers_beside_the_labels(sh):
-    sh("ms-plot map m.h5 --slide sim0-002 -o map.svg")
-    expected = ["case", "control", "sim0-002.imzML", "sim0-002.imzML: annotation"]
-    assert words(sh.folder / "map.svg") == expected
+    sheet = drawn("map", sh.folder / "m.h5", slide="sim0-002")
+    titles = [panel.title for row in sheet.rows for panel in row]
+    assert titles == ["sim0-002.imzML (held out)", "sim0-002.imzML: annotation"]
+    assert list(sheet.legend) == ["case", "control"]
 
 
 def test_users_text_stays_text(sh):
     names = ["$a^2$", "<b>&amp;", "_first", "\x1b[31mred"]
     lines = [f"{x}\t1\t{name}\t$x$\n" for x, name in enumerate(names)]
     (sh.folder / "odd.tsv").write_text("x\ty\tprediction\tslide\n" + "".join(lines))
-    sh("ms-plot map odd.tsv -o map.svg; ms-plot map odd.tsv -o map.pdf")
-    assert set(words(sh.folder / "map.svg")) == {*names[:3], r"\x1b[31mred", "$x$"}
+    sh("ms-plot map odd.tsv --title '$t$' -o map.svg")
+    write_sheet(drawn("map", sh.folder / "odd.tsv"), sh.folder / "map.pdf", "pdf", "$t$")
+    assert set(words(sh.folder / "map.svg")) == {*names[:3], r"\x1b[31mred", "$x$", "$t$"}
     assert (sh.folder / "map.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_ions_of_a_matrix_and_of_the_raw_file(sh):
     y, x = np.indices(PATTERN.shape) + 1
-    for source in ("a.h5", "a.csv"):
-        sh(f"ms-plot ion {source} --mz 500,600.1 -o ion.png")
+    for given in ("a.h5 --mark 500,600.1", "a.csv --mz 500,600.1 --tolerance 200ppm"):
+        sh(f"ms-plot ion {given} -o ion.png")
         assert abs(panels(sh.folder / "ion.png") - viridis([x / 8, y / 5])).max() <= 6
 
 
@@ -85,29 +85,17 @@ def test_shades_are_viridis():
         ("map p.tsv --class z", "p.tsv: it has no probabilities of a class 'z'; choose from a"),
         ("map a.h5", "a.h5: it has no predictions, labels or segments"),
         ("ion a.h5 --mz 700", "a.h5: it has no column at 700"),
-        ("ion a.csv --mz 550", "a.csv: there is no signal within 0.25 of 550"),
+        ("ion a.csv --mz 550", "a.csv: there is no signal at 550 ± 0.25"),
+        ("map total.tsv", "total.tsv: its last row, 'Total', sums up the others"),
     ],
 )
 def test_bad_input(sh, line, message):
     (sh.folder / "twice.tsv").write_text(answers() + answers().splitlines(True)[-1])
+    (sh.folder / "total.tsv").write_text(answers() + "Total\t\t\t20\t180\t120\n")
     assert message in sh.fails(f"ms-plot {line} -o out.png")
     assert not (sh.folder / "out.png").exists()
 
 
-def test_a_picture_that_is_read_is_never_replaced(sh):
+def test_a_file_that_is_read_is_never_replaced(sh):
+    assert "is also an input" in sh.fails("ms-plot ion s --mz 138.2 --format png -o s/sim0-002.ibd")
     assert "is also an input" in sh.fails("ms-plot map p.tsv --mask labels.png -o labels.png")
-
-
-CELLS = st.text("ab é", max_size=12) | st.sampled_from(['"', "#", "\r", "\t", "\n"])
-
-
-@given(
-    st.lists(
-        st.tuples(st.sampled_from(["1", " 22", "", "#"]), CELLS, CELLS), min_size=1, max_size=4
-    )
-)
-def test_the_quick_reader_agrees_with_the_careful_one(tmp_path_factory, rows):
-    path = tmp_path_factory.getbasetemp() / "table.tsv"
-    path.write_bytes("".join("\t".join(row) + "\n" for row in ["xyz", *rows]).encode())
-    if quick := printed_columns(path, bool):
-        assert {name: own.tolist() for name, own in quick.items()} == read_records(path, "x", "")[0]

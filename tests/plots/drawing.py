@@ -1,23 +1,24 @@
 """Draws figures without a process of their own, and reads what they show."""
 
 from contextlib import ExitStack
-from importlib import import_module
+from pkgutil import resolve_name
 from xml.etree import ElementTree
 
 from mstools.cli.plot_kinds import KINDS
 from mstools.core.parallel import Workers
 from mstools.reports.charts.canvas import svg_text
-from mstools.reports.charts.sources import Asked, source_of
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.sources import source_of
 
 ODD = ["$a^2$", "<b>&amp;", "_first", 'say "hi"', "腫瘍", "سرطان", "опухоль"]
 
 
 def drawn(kind, *paths, **options):
-    module = import_module(f"mstools.reports.charts.{KINDS[kind].module}")
+    draw = resolve_name(f"mstools.reports.{KINDS[kind].function}")
     with ExitStack() as stack:
         sources = [source_of(str(path), stack) for path in paths]
         assert {source.sort for source in sources} <= {*KINDS[kind].sorts.split()}
-        return getattr(module, kind.replace("-", "_"))(sources, Asked(Workers(1), **options))
+        return draw(Asked(sources, Workers(1), **options))
 
 
 def words(svg):

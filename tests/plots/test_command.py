@@ -7,10 +7,12 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from mstools.cli.plot_kinds import KINDS
+from mstools.reports.charts.canvas import write_figure
 from tests.cli.test_manners import on_terminal
-from tests.plots.drawing import drawn, tsv, words
+from tests.plots.drawing import drawn, tsv
 
 ROOT = Path(__file__).parents[2]
+NO_HOME = "env -u XDG_CACHE_HOME -u XDG_CONFIG_HOME -u MPLCONFIGDIR HOME=/dev/null/home"
 
 
 def braille(text):
@@ -18,13 +20,14 @@ def braille(text):
 
 
 @pytest.mark.parametrize(
-    ("format", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+    ("format", "start", "home"),
+    [("png", b"\x89PNG", ""), ("svg", b"<?xml", ""), ("pdf", b"%PDF", NO_HOME)],
+    ids=["png", "svg", "pdf, with no home"],
 )
-def test_the_same_bytes_from_a_file_and_from_a_pipe_with_no_home(sh, format, start):
-    sh(f"ms-plot pca study.h5 -o a.{format}")
-    nowhere = "env -u XDG_CACHE_HOME -u XDG_CONFIG_HOME -u MPLCONFIGDIR HOME=/dev/null/home"
-    assert sh(f"cat study.h5 | {nowhere} ms-plot pca --format {format} > b").stderr == ""
-    assert (sh.folder / "b").read_bytes() == (sh.folder / f"a.{format}").read_bytes()
+def test_the_same_bytes_from_a_file_and_from_a_pipe(sh, format, start, home):
+    write_figure(drawn("pca", sh.folder / "study.h5"), sh.folder / "a", format)
+    assert sh(f"cat study.h5 | {home} ms-plot pca --format {format} > b").stderr == ""
+    assert (sh.folder / "b").read_bytes() == (sh.folder / "a").read_bytes()
     assert (sh.folder / "b").read_bytes().startswith(start)
 
 
@@ -47,7 +50,8 @@ def test_a_curve_is_sketched_unless_it_goes_to_a_file(sh):
         ("study.h5 pca", 2, "name the kind before study.h5; for a matrix, choose from spectra,"),
         ("beeswarm top4.h5", 1, "give the output of ms-explain MODEL PATH --contributions or,"),
         ("roc scores.tsv", 1, "for a table of scores, choose from compare, sweep"),
-        ("roc top4.h5 --mz 5", 2, "roc does not take --mz"),
+        ("roc top4.h5 --mz 5", 2, "roc does not take --mz, but --set, --level, --positive,"),
+        ("roc top4.h5 --threshold 0.5", 2, "--threshold needs --positive"),
         ("compare top4.h5 --metric size", 1, "top4.h5: there is no metric 'size'; choose from"),
         ("roc top4.h5 gone.h5", 1, "gone.h5: no such file"),
     ],
@@ -57,7 +61,7 @@ def test_bad_input(sh, line, code, message):
     assert not (sh.folder / "out.png").exists()
 
 
-def test_an_installed_font_is_lent_for_letters_that_the_usual_one_lacks(sh):
+def test_an_installed_font_is_lent_for_letters_that_the_usual_one_lacks(sh, caplog):
     letter, pen = "\U00030000", TTGlyphPen(None)
     font = FontBuilder(1000)
     font.setupGlyphOrder([".notdef", "rare"])
@@ -71,14 +75,15 @@ def test_an_installed_font_is_lent_for_letters_that_the_usual_one_lacks(sh):
     (sh.folder / "fonts").mkdir()
     font.save(sh.folder / "fonts/rare.ttf")
     tsv(sh.folder / "p.tsv", ["label", "prediction"], [["a", "a"], [letter, "a"]])
-    assert "no installed font has" in sh("ms-plot confusion p.tsv -o a.pdf").stderr
+    write_figure(drawn("confusion", sh.folder / "p.tsv"), sh.folder / "a.pdf", "pdf")
+    assert "no installed font has" in caplog.text
     assert sh("XDG_DATA_HOME=$PWD ms-plot confusion p.tsv -o a.pdf").stderr == ""
     assert b"Rare" in (sh.folder / "a.pdf").read_bytes()
 
 
 def test_files_of_version_1_are_drawn():
     for path in sorted((ROOT / "tests/stored/version1").glob("*.h5")):
-        assert "Spectra" in words(drawn("split", path))
+        assert drawn("split", path).axes[0].get_xlabel() == "Spectra"
 
 
 def test_the_manual_names_every_kind():

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist, squareform
 from sklearn.decomposition import PCA
+from sklearn.manifold import _t_sne
 from sklearn.metrics import silhouette_score
 
 from mstools.core.errors import MsError
-from mstools.reports.charts.canvas import spaced
+from mstools.reports.charts.ticks import spaced
 from mstools.reports.charts.traces import STRIPS, extremes
+from mstools.reports.inputs import planes, tsne
 from mstools.steps.chain import shrunk
 from mstools.store.matrix_file import write_matrix
 from tests.plots.drawing import ODD, drawn, legend, words
@@ -88,9 +91,11 @@ def test_chromatograms_and_maps_of_runs(sh):
     sh("ms-bin --samples s/samples.csv -o s.h5")
     matrix = MatrixFile(sh.folder / "s.h5")
     ion = matrix.positions[matrix.x.sum(axis=0).argmax()]
+    near = abs(matrix.positions - ion) < 0.15
     for options, columns in (
         ({}, slice(None)),
-        ({"mz": [ion], "tolerance": 0.15}, abs(matrix.positions - ion) < 0.15),
+        ({"mz": [ion], "tolerance": 0.15}, near),
+        ({"mark": str(ion), "tolerance": 0.15e6 / ion, "ppm": True}, near),
     ):
         for page in (
             drawn("chromatogram", sh.folder / "s.h5", **options),
@@ -99,6 +104,8 @@ def test_chromatograms_and_maps_of_runs(sh):
             x, y = np.vstack([line.get_xydata() for line in page.axes[0].lines]).T
             assert np.allclose([x, y], [matrix.obs["rt"], matrix.x[:, columns].sum(axis=1)], 1e-5)
             assert legend(page) == ["case", "control"]
+    page = drawn("chromatogram", sh.folder / "s", label_from="{label}-*")
+    assert legend(page) == ["sim0"]
     maps = [axes.collections[0].get_array() for axes in drawn("rt-map", sh.folder / "s.h5").axes]
     assert np.allclose(np.hstack(maps).max(axis=0), matrix.x.max(axis=1))
 
@@ -130,6 +137,25 @@ def test_neighbours_stay_together(tmp_path, kind):
         pytest.importorskip("umap")
     path = stored(tmp_path / "m.h5", study(90, 1, classes=3, effect=8).matrix())
     assert silhouette_score(*points(drawn(kind, path))) > 0.6
+
+
+def test_tsne_descends_the_divergence_of_scikit_learn():
+    random = np.random.default_rng(0)
+    scores, places = random.normal(size=(60, 5)), random.normal(0, 10, (60, 2))
+    expected = _t_sne._joint_probabilities(squareform(pdist(scores)) ** 2, 20, 0)
+    affinities = tsne.affinities_of(scores, 20)
+    assert np.allclose(affinities, squareform(expected), 1e-3)
+    _, slope = _t_sne._kl_divergence(places.ravel(), expected, 1, 60, 2)
+    ours = tsne.gradient(places.astype(np.float32), affinities, 1)
+    assert np.allclose(ours.ravel(), slope, atol=1e-5)
+
+
+def test_components_of_many_rows_and_columns_are_nearly_exact(monkeypatch):
+    values = planes.centred(study(60, 1, 200, classes=3, effect=8).matrix().rows)
+    exact = planes.components(values, 2, 0)
+    monkeypatch.setattr(planes, "_EXACT_PCA", 10)
+    for ours, expected in zip(planes.components(values, 2, 0), exact, strict=True):
+        assert np.allclose(ours, expected, atol=0.01 * expected.max())
 
 
 def test_a_sample_keeps_a_rare_class(tmp_path):

@@ -69,7 +69,7 @@ def test_training_curves(made, tmp_path):
         drawn("training", made / "top4.h5")
 
 
-def test_the_tables_of_ms_explain(sh):
+def test_the_tables_of_ms_explain(sh, caplog):
     sh("ms-explain top12.h5 --top all -o markers.tsv")
     sh("ms-explain top12.h5 study.h5 --contributions --top 3 -o each.tsv")
     rows = sh.table("cat markers.tsv")
@@ -82,6 +82,10 @@ def test_the_tables_of_ms_explain(sh):
     assert np.allclose(
         first, [float(rows[0]["log2_fold_change"]), -np.log10(float(rows[0]["fdr"]))]
     )
+    drawn("volcano", sh.folder / "top12.h5")
+    assert not caplog.text
+    drawn("volcano", tsv(sh.folder / "first.tsv", rows[0], [row.values() for row in rows[:20]]))
+    assert "--top all" in caplog.text
     rows = sh.table("cat each.tsv")
     expected = sorted((int(row["rank"]) - 1, float(row["contribution"])) for row in rows)
     spots = drawn("beeswarm", sh.folder / "each.tsv").axes[0].collections[0].get_offsets()
@@ -123,14 +127,6 @@ def test_ms_explain_s_tables_name_their_axis_and_classes(sh):
         axes = drawn(kind, sh.folder / "each.tsv").axes[0]
         assert axes.get_ylabel() == "Raman shift (cm⁻¹)"
     assert {name.split(": ")[1] for name in names(axes)} == {"a", "b", "c"}
-
-
-def test_a_volcano_of_the_first_markers_only_warns(sh, caplog):
-    sh("ms-explain top12.h5 -o first.tsv")
-    drawn("volcano", sh.folder / "top12.h5")
-    assert not caplog.text
-    drawn("volcano", sh.folder / "first.tsv")
-    assert "--top all" in caplog.text
 
 
 def test_a_sample_sheet_stands_for_its_files(tmp_path):

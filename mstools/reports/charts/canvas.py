@@ -8,32 +8,22 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.reports.charts.fonts import FAMILY, lend_fonts
-from mstools.reports.colours import PALETTE, in_order
+from mstools.reports.charts.keys import INK, MOST_SERIES
+from mstools.reports.charts.wording import shown
 
-DOTS_PER_INCH = 300
-MOST_SERIES = 60
-GREY, INK = "#888888", "#333333"
-GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": ":", "zorder": 1}
-_COLOURS = (*PALETTE[:6], "#000000", *PALETTE[7:], GREY, "#ddcc77")  # yellow lines would vanish
-_DASHES, _MARKERS = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))), "os^Dv"
-_LINE, _LONGEST = 60, 240
+_DOTS_PER_INCH = 300
 _STYLE: dict[Any, Any] = {
     # Words stay words, and a dollar in a class's name is a dollar.
     "text.parse_math": False,
@@ -96,85 +86,9 @@ def stacked(count: int, x: str, y: str, gap: float = 0.22) -> tuple[Figure, list
     return page, each
 
 
-def shown(text: str) -> str:
-    """Spell out control characters, and break a very long name into lines."""
-    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    text = text if len(text) <= _LONGEST else "…" + text[-_LONGEST:]
-    return text if len(text) <= _LINE else textwrap.fill(text, _LINE)
-
-
-def looks(count: int) -> list[dict[str, Any]]:
-    """Return a colour and a dash for each line. Beyond six, colour alone is not enough."""
-    if count > MOST_SERIES:
-        problem = f"{count:,} lines or colours are over the limit of {MOST_SERIES}"
-        raise MsError(problem, "draw fewer at once, or choose another --column")
-    return [
-        {"color": _COLOURS[n % len(_COLOURS)], "linestyle": _DASHES[n // 6 % len(_DASHES)]}
-        for n in range(count)
-    ]
-
-
-def class_looks(names: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """A class has the same colour in every figure, and in maps."""
-    return dict(zip(in_order(names), looks(len(names)), strict=True))
-
-
-def dots(look: dict[str, Any]) -> dict[str, Any]:
-    """Return a line's look for separate points."""
-    marker = _MARKERS[_DASHES.index(look["linestyle"])]
-    return {"color": look["color"], "marker": marker, "linestyle": "", "markeredgewidth": 0}
-
-
-def legend(
-    axes: Axes,
-    entries: Sequence[tuple[Artist, str]],
-    title: str | None = None,
-    inside: bool = False,
-) -> None:
-    """Put a legend to the right of a panel, where it hides nothing, or else inside, low down."""
-    handles, names = zip(*entries, strict=True)
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.03, 1), "borderaxespad": 0}
-    place = {"loc": "lower right"} if inside else place
-    axes.legend(handles, names, title=title, alignment="left", ncols=-(-len(names) // 24), **place)
-
-
-def colour_bar(axes: Axes, colours: ScalarMappable, label: str, left: float = 0.12) -> Axes:
-    """Add a bar so many inches to the right of a panel."""
-    width, height = (dots / axes.figure.dpi for dots in axes.bbox.size)
-    bar = axes.inset_axes((1 + left / width, 0, 0.13 / width, min(1, 3 / height)))
-    axes.figure.colorbar(colours, cax=bar, label=label).outline.set_linewidth(0.5)
-    return bar
-
-
-def plain_logs(axis: Axis) -> None:
-    """matplotlib would write powers as formulas, which are switched off."""
-    axis.set_major_formatter(lambda value, _: f"{value:g}".replace("e+0", "e").replace("e+", "e"))
-    axis.set_minor_formatter("")
-
-
-def name_ticks(axes: Axes, side: str, names: Sequence[str]) -> None:
-    """Name the places 0, 1, 2 along a side. Those below slant, unless all fit."""
-    names = [*map(shown, names)]
-    if side == "y":
-        axes.set_yticks(range(len(names)), names)
-    elif max(map(len, names)) * 0.068 * len(names) < axes.bbox.width / axes.figure.dpi:
-        axes.set_xticks(range(len(names)), names)
-    else:
-        axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-
-
-def spaced(places: Array, gap: float, least: float) -> Array:
-    """Move ascending places as little as keeps them a gap apart."""
-    steps = gap * np.arange(len(places))
-    pushed_up = np.maximum.accumulate(places - steps)
-    pushed_down = np.minimum.accumulate((places - steps)[::-1])[::-1]
-    moved: Array = ((pushed_up + pushed_down) / 2).clip(least) + steps
-    return moved
-
-
-def caption(page: Figure, text: str) -> None:
+def caption(page: Figure, *sentences: str) -> None:
     """Say, below everything else, what a reader must know of the figure."""
-    page.set_label(f"{page.get_label()} {text}".strip())
+    page.set_label(" ".join(filter(None, [str(page.get_label()), *sentences])))
 
 
 def write_figure(page: Figure, target: Path | io.StringIO, format: str, title: str = "") -> None:
@@ -189,13 +103,14 @@ def write_figure(page: Figure, target: Path | io.StringIO, format: str, title: s
                 words.set_position(tuple((box.x0, height) / page.get_size_inches()))
                 inches = page.dpi_scale_trans.inverted()
                 box = Bbox.union([box, words.get_window_extent().transformed(inches)])
-        save(page, target, format, bbox_inches=box.padded(0.1), dpi=DOTS_PER_INCH)
+        save(page, target, format, bbox_inches=box.padded(0.1), dpi=_DOTS_PER_INCH)
         note.remove()
         heading.remove()
 
 
 def save(page: Figure, target: Path | io.StringIO, format: str, **options: Any) -> None:
-    options |= {"pil_kwargs": {"compress_level": 3}} if format == "png" else {}
+    if format == "png":
+        options["pil_kwargs"] = {"compress_level": 3}
     page.savefig(target, format=format, metadata=_UNDATED.get(format), **options)
 
 

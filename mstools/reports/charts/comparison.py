@@ -7,15 +7,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mstools.core.errors import MsError, listing
+from mstools.core.errors import listing
 from mstools.evaluation.metrics import observed
 from mstools.evaluation.predictions import Predictions
 from mstools.evaluation.scores import CONFUSION, Score
-from mstools.reports.charts.canvas import GUIDE, INK, caption, looks, name_ticks, panels
+from mstools.reports.charts.canvas import caption, panels
+from mstools.reports.charts.keys import GUIDE, INK, looks
+from mstools.reports.charts.ticks import name_ticks
 from mstools.reports.charts.wording import metric_name, set_name
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.predictions import at_level
+from mstools.reports.inputs.scores import of_set, overall, scores_in
 
 Repeats = Mapping[str, Sequence[float]]
 _WIDTH, _ROW, _NUMBERS = 2.6, 0.38, 1.45  # in inches
+INTERVALS = "Bars are 95% intervals."
 _ALL_PAIRS = 4  # of more models, only the best one's tests are drawn
 
 
@@ -29,39 +35,10 @@ def repeat_values(rows: Predictions, metric: str, positive: str | None = None) -
     return [own[metric] for own in each if metric in own]
 
 
-def of_set(scores: Sequence[Score], name: str | None, level: str) -> list[Score]:
-    """With no name, take the test set if every model has one."""
-    sets: dict[str, set[str]] = {}
-    for row in scores:
-        if row.metric == "n":
-            sets.setdefault(row.set, set()).add(row.model)
-    if not sets:
-        raise MsError("it has no rows of the metric 'n'", "give the whole table of ms-eval")
-    name = name or max(sets, key=lambda own: (len(sets[own]), own == "test"))
-    if name not in sets:
-        raise MsError(f"it has no scores of a set '{name}'", f"give --set {listing(sets)}")
-    if not (found := [row for row in scores if (row.set, row.level) == (name, level)]):
-        raise MsError(f"it has no scores by {level}", "give the other --level")
-    return found
-
-
-def overall(scores: Sequence[Score], metric: str) -> list[Score]:
-    """Return each model's figure for all its rows."""
-    whole = [row for row in scores if not row.subset]
-    if found := [row for row in whole if row.metric == metric]:
-        return found
-    models = {row.model for row in whole if row.metric == "n"}
-    known = dict.fromkeys(row.metric for row in whole if row.model in models)
-    raise MsError(
-        f"there is no metric '{metric}'",
-        f"choose from {listing(known, 20)}; sensitivity and its like need --positive",
-    )
-
-
 def scored_rows(scores: Sequence[Score]) -> str:
     sizes = dict.fromkeys(f"{row.value:,.0f}" for row in overall(scores, "n"))
     unit = "groups" if scores[0].level == "group" else "spectra"
-    return f"{set_name(scores[0].set)}: {listing(sizes)} {unit}. Bars are 95% intervals."
+    return f"{set_name(scores[0].set)}: {listing(sizes)} {unit}."
 
 
 def comparison(
@@ -71,14 +48,24 @@ def comparison(
     level: str = "spectrum",
     repeats: Repeats | None = None,
 ) -> Figure:
-    return comparisons(of_set(scores, set, level), {metric: repeats or {}})
+    return _comparisons(of_set(scores, set, level), {metric: repeats or {}})
 
 
-def comparisons(scores: Sequence[Score], metrics: Mapping[str, Repeats]) -> Figure:
+def comparison_of(asked: Asked) -> Figure:
+    scores, models = scores_in(asked, tests=not asked.separately)
+    repeated = at_level([own for own in models if len(own[1].values) > 1], asked.level)
+    metrics = {
+        metric: {name: repeat_values(rows, metric, asked.positive) for name, rows in repeated}
+        for metric in asked.metrics
+    }
+    return _comparisons(scores, metrics)
+
+
+def _comparisons(scores: Sequence[Score], metrics: Mapping[str, Repeats]) -> Figure:
     """Draw a panel for each metric, from scores of one set and level."""
     count = max(len(overall(scores, metric)) for metric in metrics)
     page, each = panels(len(metrics), (_WIDTH, _ROW * count + 0.1), 1, (0, 0.65))
-    notes = [scored_rows(scores)]
+    notes = [scored_rows(scores), INTERVALS]
     for axes, (metric, repeats) in zip(each, metrics.items(), strict=True):
         rows = overall(scores, metric)
         notes += [*_draw_scores(axes, rows, scores, repeats), *_draw_chance(axes, metric, scores)]
@@ -87,7 +74,7 @@ def comparisons(scores: Sequence[Score], metrics: Mapping[str, Repeats]) -> Figu
         name_ticks(axes, "y", [row.model for row in rows])
         low, high = axes.get_xlim()
         axes.set_xlim(low, min(high, 1 + 0.03 * (1 - low)) if metric != "brier" else high)
-    caption(page, " ".join(dict.fromkeys(notes)))
+    caption(page, *dict.fromkeys(notes))
     return page
 
 
@@ -121,13 +108,11 @@ def _draw_chance(axes: Axes, metric: str, scores: Sequence[Score]) -> list[str]:
     """Draw chance, if it is near enough to leave the models apart."""
     classes = {row.subset for row in scores if row.metric.startswith(CONFUSION)}
     chance = {"auc": 0.5, "mcc": 0, "balanced_accuracy": 1 / max(len(classes), 2)}.get(metric)
-    if chance is None:
-        return []
     low, high = axes.get_xlim()
-    if low - chance < 2 * (high - low):
-        axes.axvline(chance, **GUIDE)
-        return ["The dotted line is chance."]
-    return []
+    if chance is None or low - chance >= 2 * (high - low):
+        return []
+    axes.axvline(chance, **GUIDE)
+    return ["The dotted line is chance."]
 
 
 def _tests(scores: Sequence[Score], metric: str) -> tuple[dict[str, float], str]:
@@ -147,7 +132,6 @@ def _tests(scores: Sequence[Score], metric: str) -> tuple[dict[str, float], str]
 
 def _draw_tests(axes: Axes, rows: list[Score], scores: Sequence[Score]) -> list[str]:
     values, note = _tests(scores, rows[0].metric)
-    best = int(np.argmax([row.value * (-1 if row.metric == "brier" else 1) for row in rows]))
     pairs = {
         (one, other): values[name]
         for one, other in combinations(range(len(rows)), 2)
@@ -155,17 +139,18 @@ def _draw_tests(axes: Axes, rows: list[Score], scores: Sequence[Score]) -> list[
     }
     across, left = axes.get_yaxis_transform(), 1 + _NUMBERS / _WIDTH
     if len(rows) > _ALL_PAIRS:
+        sign = -1 if rows[0].metric == "brier" else 1
+        best = int(np.argmax([sign * row.value for row in rows]))
         for pair, value in pairs.items():
             if best in pair:
                 axes.text(left, sum(pair) - best, _p(value), va="center", transform=across)
         return [note, "Each model is tested against the best."] if pairs else []
     # Neighbours' brackets share a column, and each longer one has its own.
     for (one, other), value in sorted(pairs.items(), key=lambda pair: np.ptp(pair[0])):
-        left += (other - one > 1) * 0.78 / _WIDTH
-        x, y = (
-            left - np.array([0.05, 0, 0, 0.05]) / _WIDTH,
-            np.repeat([one + 0.06, other - 0.06], 2),
-        )
+        if other - one > 1:
+            left += 0.78 / _WIDTH
+        x = left - np.array([0.05, 0, 0, 0.05]) / _WIDTH
+        y = np.repeat([one + 0.06, other - 0.06], 2)
         axes.plot(x, y, color=INK, lw=0.6, transform=across, clip_on=False, scalex=False)
         axes.text(left + 0.015, y.mean(), _p(value), size=7, va="center", transform=across)
     return [note] if pairs else []

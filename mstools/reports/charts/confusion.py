@@ -4,14 +4,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mstools.core.errors import MsError
-from mstools.evaluation.metrics import ratio
-from mstools.evaluation.scores import confusion_counts
-from mstools.reports.charts.canvas import caption, colour_bar, name_ticks, panels, shown
+from mstools.evaluation.metrics import confusion_counts, ratio
+from mstools.reports.charts.canvas import caption, panels
 from mstools.reports.charts.grids import MOST_CELLS, shaded, write_cells
-from mstools.reports.charts.wording import Models, held_out
+from mstools.reports.charts.keys import colour_bar
+from mstools.reports.charts.ticks import name_ticks
+from mstools.reports.charts.wording import rows_shown, shown
 from mstools.reports.colours import in_order
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.predictions import Models, models_of
 
 _LONGEST_BELOW = 24
+
+
+def confusion_of(asked: Asked) -> Figure:
+    return confusion(models_of(asked), asked.level)
 
 
 def confusion(models: Models, level: str = "spectrum") -> Figure:
@@ -41,7 +48,7 @@ def confusion(models: Models, level: str = "spectrum") -> Figure:
     for number, (axes, title, counts) in enumerate(zip(each, titles, tables, strict=True)):
         shares = ratio(counts, counts.sum(axis=1, keepdims=True), 0)
         cells = shaded(axes, shares, cmap="Blues", vmin=0, vmax=1)
-        write_cells(axes, cells, [[*map(_count, row)] for row in counts.tolist()])
+        write_cells(axes, cells, counts, _count)
         axes.set(title=title, xticks=[], yticks=[])
         if number % across == 0:
             name_ticks(axes, "y", beside)
@@ -50,7 +57,7 @@ def confusion(models: Models, level: str = "spectrum") -> Figure:
             name_ticks(axes, "x", below)
             axes.set_xlabel("Predicted class")
     colour_bar(each[across - 1], cells, "Share of the true class")
-    caption(page, held_out(models, level))
+    caption(page, *rows_shown(models, level))
     return page
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -11,14 +10,29 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.evaluation.metrics import ALL, measured
 from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions
-from mstools.reports.charts.canvas import GUIDE, caption, class_looks, legend, looks, panels, shown
-from mstools.reports.charts.wording import Models, held_out
+from mstools.reports.charts.canvas import caption, panels
+from mstools.reports.charts.keys import BESIDE, GUIDE, class_looks, legend, looks
+from mstools.reports.charts.wording import rows_shown, shown
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.predictions import Models, models_of
 
 # Curves are averaged, and long ones thinned, at these places.
 _GRID = np.linspace(0, 1, 1001)
 _FEWEST_IN_BIN = 10
 _Curve = tuple[Array, Array, float]  # x, y and the area below
 _Shape = Callable[[Array, Array], _Curve]
+
+
+def roc_of(asked: Asked) -> Figure:
+    return roc(models_of(asked), asked.level, asked.positive)
+
+
+def precision_recall_of(asked: Asked) -> Figure:
+    return precision_recall(models_of(asked), asked.level, asked.positive)
+
+
+def calibration_of(asked: Asked) -> Figure:
+    return calibration(models_of(asked), asked.level, asked.positive)
 
 
 def roc(models: Models, level: str = "spectrum", positive: str | None = None) -> Figure:
@@ -39,12 +53,32 @@ def precision_recall(
     return page
 
 
+def calibration(models: Models, level: str = "spectrum", positive: str | None = None) -> Figure:
+    """Beyond two classes, and with none named, each answer's own probability is judged."""
+    if any(rows.kind != PROBABILITIES for _, rows in models):
+        raise MsError("it has no probabilities", "give it p_CLASS columns")
+    if (positive := _chosen(models, positive)) is None:
+        page, axes = _square(models, level, "Probability of the answer", "Share that were right")
+    else:
+        page, axes = _square(models, level, f"Probability of {shown(positive)}", "Observed share")
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    entries = []
+    for (name, rows), look in zip(models, looks(len(models)), strict=True):
+        (line,) = axes.plot(*_reliability(rows, positive), marker="o", **look)
+        whole = np.zeros(len(rows.labels), int), np.ones((1, 1))
+        brier = measured(rows, *whole, None, curves=False)[ALL, "brier"][0]
+        entries.append((line, f"{name} (Brier score {brier:.3f})"))
+    legend(axes, entries)
+    caption(page, "Probabilities are binned by tenths; sparse bins are joined.")
+    return page
+
+
 def _square(models: Models, level: str, x: str, y: str) -> tuple[Figure, Axes]:
     if any(rows.kind == CALLS for _, rows in models):
         raise MsError("it has calls but no probabilities", "give it p_CLASS columns")
     page, (axes,) = panels(1)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x, ylabel=y)
-    caption(page, held_out(models, level))
+    caption(page, *rows_shown(models, level))
     return page, axes
 
 
@@ -68,43 +102,45 @@ def _draw(axes: Axes, models: Models, positive: str | None, shape: _Shape, area:
             for (name, rows), look in zip(models, looks(len(models)), strict=True)
         ]
         title = "Mean of the classes" if positive is None else f"Positive: {shown(positive)}"
-    entries: list[tuple[Artist, str]] = []
+    entries = []
     inside = len(series) <= 5 and len(title or "") <= 30
     for name, rows, codes, look in series:
-        repeats = [
-            _mean(own) for counts in _counts(rows, codes) if (own := [shape(*c) for c in counts])
-        ]
-        if not repeats:
+        if not (repeats := list(_by_repeat(rows, codes, shape))):
             continue
-        for x, y, _ in repeats if len(series) == 1 < len(repeats) else ():
-            axes.plot(x, y, color=look["color"], linewidth=0.5, alpha=0.35)
+        if len(series) == 1 and len(repeats) > 1:
+            for x, y, _ in repeats:
+                axes.plot(x, y, color=look["color"], linewidth=0.5, alpha=0.35)
         x, y, value = _mean(repeats)
-        entries.append((axes.plot(x, y, **look)[0], f"{shown(name)} ({area} {value:.3f})"))
+        entries.append((axes.plot(x, y, **look)[0], f"{name} ({area} {value:.3f})"))
         # A short legend fits below curves that keep clear of the lower right corner.
         inside &= len(name) <= 20 and bool(y[x >= 0.1].min() > 0.12 + 0.07 * len(series))
     if not entries:
         raise MsError("a curve needs held-out rows of two classes", "score more of them")
-    legend(axes, entries, title, inside)
+    legend(axes, entries, title, None if inside else BESIDE)
 
 
 def _codes(rows: Predictions, positive: str | None) -> list[int]:
     return list(range(len(rows.classes))) if positive is None else [rows.code_of(positive)]
 
 
-def _counts(rows: Predictions, codes: list[int]) -> Iterator[Iterator[tuple[Array, Array]]]:
-    """Yield, by repeat and class, the true and false positives at each threshold from the top."""
-
-    def of_repeat(repeat: int, scored: Array) -> Iterator[tuple[Array, Array]]:
+def _by_repeat(rows: Predictions, codes: list[int], shape: _Shape) -> Iterator[_Curve]:
+    """Yield each repeat's mean curve over these classes."""
+    for repeat, scored in enumerate(rows.scored):
+        curves = []
         for code in codes:
-            ranks, own = -rows.ranks(repeat, code)[scored], rows.labels[scored] == code
-            if own.any() and not own.all():
-                everyone, positives = np.sort(ranks), np.sort(ranks[own])
-                ends = np.flatnonzero(np.r_[everyone[1:] != everyone[:-1], True])
-                steps = np.searchsorted(everyone[ends], positives)
-                found = np.bincount(steps, minlength=len(ends)).cumsum()
-                yield found, ends + 1 - found
+            positive = rows.labels[scored] == code
+            if positive.any() and not positive.all():
+                curves.append(shape(*_counts(rows.ranks(repeat, code)[scored], positive)))
+        if curves:
+            yield _mean(curves)
 
-    return (of_repeat(repeat, scored) for repeat, scored in enumerate(rows.scored))
+
+def _counts(ranks: Array, positive: Array) -> tuple[Array, Array]:
+    """Return the true and the false positives at each threshold, from the top."""
+    everyone, positives = np.sort(-ranks), np.sort(-ranks[positive])
+    ends = np.flatnonzero(np.r_[everyone[1:] != everyone[:-1], True])
+    found = np.bincount(np.searchsorted(everyone[ends], positives), minlength=len(ends)).cumsum()
+    return found, ends + 1 - found
 
 
 def _roc(found: Array, alarms: Array) -> _Curve:
@@ -133,27 +169,6 @@ def _mean(curves: list[_Curve]) -> _Curve:
     heights = np.mean([np.interp(_GRID, x, y) for x, y, _ in curves], axis=0)
     start = np.mean([y[0] for _, y, _ in curves])
     return np.r_[0, _GRID], np.r_[start, heights], float(np.mean([own[2] for own in curves]))
-
-
-def calibration(models: Models, level: str = "spectrum", positive: str | None = None) -> Figure:
-    """Beyond two classes, and with none named, each answer's own probability is judged."""
-    if any(rows.kind != PROBABILITIES for _, rows in models):
-        raise MsError("it has no probabilities", "give it p_CLASS columns")
-    if (positive := _chosen(models, positive)) is None:
-        page, axes = _square(models, level, "Probability of the answer", "Share that were right")
-    else:
-        name = shown(positive)
-        page, axes = _square(models, level, f"Probability of {name}", "Observed share")
-    axes.plot([0, 1], [0, 1], **GUIDE)
-    entries = []
-    for (name, rows), look in zip(models, looks(len(models)), strict=True):
-        (line,) = axes.plot(*_reliability(rows, positive), marker="o", **look)
-        whole = np.zeros(len(rows.labels), int), np.ones((1, 1))
-        brier = measured(rows, *whole, None, curves=False)[ALL, "brier"][0]
-        entries.append((line, f"{shown(name)} (Brier score {brier:.3f})"))
-    legend(axes, entries)
-    caption(page, "Probabilities are binned by tenths; sparse bins are joined.")
-    return page
 
 
 def _reliability(rows: Predictions, positive: str | None) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Tables of shaded cells."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,8 @@ def ink_on(colour: Array) -> str:
     return "black" if colour[:3] @ (0.3, 0.59, 0.11) > 0.5 else "white"
 
 
-def write_cells(axes: Axes, cells: QuadMesh, words: list[list[str]]) -> None:
-    values: Any = cells.get_array()
-    colours = cells.to_rgba(values)
-    for row, column in np.ndindex(values.shape):
-        if word := words[row][column]:
-            colour = ink_on(colours[row, column])
-            axes.text(column, row, word, color=colour, ha="center", va="center", in_layout=False)
+def write_cells(axes: Axes, cells: QuadMesh, values: Array, spell: Callable[[float], str]) -> None:
+    colours = cells.to_rgba(np.asarray(cells.get_array()))
+    for row, column in np.argwhere(~np.isnan(values)).tolist():
+        words, ink = spell(values[row, column]), ink_on(colours[row, column])
+        axes.text(column, row, words, color=ink, ha="center", va="center", in_layout=False)

@@ -1,48 +1,34 @@
 """Mean spectra with their spread, and the bands that were chosen."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mstools.core.arrays import Array
-from mstools.core.errors import MsError, counted
-from mstools.core.matrix import Matrix
+from mstools.core.errors import counted
 from mstools.core.rows import Rows
-from mstools.core.table import length, numbers, take
-from mstools.reports.charts.canvas import (
-    GREY,
-    caption,
-    class_looks,
-    legend,
-    shown,
-    spaced,
-    stacked,
-)
-from mstools.reports.charts.explained import markers_in
-from mstools.reports.charts.matrices import (
-    SUPERVISED,
-    before,
-    classes_of,
-    intensity_name,
-    matrix_of,
-    positions_name,
-)
-from mstools.reports.charts.sources import Asked, Source, source_of
-from mstools.reports.charts.traces import STRIPS, is_curve, name_peaks, trace
-from mstools.reports.charts.wording import position_name
+from mstools.reports.charts.canvas import caption, stacked
+from mstools.reports.charts.keys import GREY, class_looks, legend
+from mstools.reports.charts.ticks import spaced
+from mstools.reports.charts.traces import STRIPS, extent, is_curve, name_peaks, trace
+from mstools.reports.charts.wording import intensity_name, position_name, positions_name
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.markers import marked
+from mstools.reports.inputs.matrices import SUPERVISED, before, matrix_of
+from mstools.reports.inputs.picking import classes_of, gaps_as_zeros, in_range, one_row
 
 _SELECTIONS = (*SUPERVISED, "abundance", "variance", "prevalence", "pca")
 _MOST_NAMED, _MOST_OVERLAID = 30, 3
 
 
-def spectra(sources: Sequence[Source], asked: Asked) -> Figure:
+def spectra(asked: Asked) -> Figure:
     marks = marked(asked, 10)
-    with matrix_of(sources, asked) as given:
-        matrix = one_row(before(given, _SELECTIONS), asked.row)
+    with matrix_of(asked) as given:
+        matrix = before(given, _SELECTIONS)
+        if asked.row is not None:
+            matrix = one_row(matrix, asked.row)
         if not asked.mark and len(matrix.recipe.steps) < len(given.recipe.steps):
             marks = given.positions[np.isfinite(given.positions)]
         columns = in_range(matrix.positions, asked.range)
@@ -52,74 +38,31 @@ def spectra(sources: Sequence[Source], asked: Asked) -> Figure:
     x, sizes = matrix.positions[columns], np.bincount(codes).tolist()
     joined = is_curve(matrix.recipe, x)
     together = joined and len(names) <= _MOST_OVERLAID
-    page, each = stacked(
-        1 if together else len(names), positions_name(matrix.recipe), intensity_name(matrix.recipe)
-    )
-    entries = []
-    for number, (name, mean, spread) in enumerate(zip(names, means, spreads, strict=True)):
-        axes, colour = each[0 if together else number], styles[name]["color"]
-        if sizes[number] > 1:
-            _draw_spread(axes, x, mean, spread, joined, colour)
-        line = trace(axes, x, mean, joined, color=colour)
-        entries.append((line, f"{shown(name)} (n = {sizes[number]:,})"))
-        legend(axes, entries if together else entries[-1:])
+    members = [[*range(len(names))]] if together else [[code] for code in range(len(names))]
+    page, each = stacked(len(members), positions_name(matrix.recipe), intensity_name(matrix.recipe))
+    for axes, own in zip(each, members, strict=True):
+        entries = []
+        for code in own:
+            colour = styles[names[code]]["color"]
+            if sizes[code] > 1:
+                _draw_spread(axes, x, means[code], spreads[code], joined, colour)
+            line = trace(axes, x, means[code], joined, color=colour)
+            entries.append((line, f"{names[code]} (n = {sizes[code]:,})"))
+        legend(axes, entries)
     low = min(axes.dataLim.y0 for axes in each)
     high = max(axes.dataLim.y1 for axes in each)
     span = high - low or 1
-    for number, axes in enumerate(each):
-        own = slice(None) if together else slice(number, number + 1)
-        axes.set(ylim=(low - 0.02 * span * (low != 0), low + 1.15 * span), xlim=extent(x))
-        name_peaks(
-            axes, x, means[own].max(0), (means + spreads)[own].max(0), 0 if len(marks) else 6
-        )
-    _draw_marks(each, marks[(marks >= each[0].get_xlim()[0]) & (marks <= each[0].get_xlim()[1])])
+    for axes, own in zip(each, members, strict=True):
+        axes.set(xlim=extent(x), ylim=(low - 0.02 * span if low else 0, low + 1.15 * span))
+        if not len(marks):
+            name_peaks(axes, x, means[own].max(axis=0), (means[own] + spreads[own]).max(axis=0))
     if max(sizes) > 1:
         caption(page, "Mean of n spectra; the pale part is one standard deviation.")
-    if len(marks):
+    left, right = extent(x)
+    if len(marks := np.sort(marks[(marks >= left) & (marks <= right)])):
+        _draw_marks(each, marks)
         caption(page, f"Grey lines mark {counted(len(marks), 'chosen position')}.")
     return page
-
-
-def extent(x: Array) -> tuple[float, float]:
-    margin = 0.015 * np.ptp(x) or 1
-    return x[0] - margin, x[-1] + margin
-
-
-def marked(asked: Asked, top: int) -> Array:
-    """Return the positions that --mark lists, or the first markers in the file that it names."""
-    if not asked.mark:
-        return np.zeros(0)
-    with suppress(ValueError):
-        return np.array([*map(float, asked.mark.split(","))])
-    with ExitStack() as stack:
-        source = source_of(asked.mark, stack)
-        if source.sort not in ("markers", "contributions", "bundle", "matrix"):
-            remedy = "give --mark a bundle, the table of ms-explain, or numbers"
-            raise MsError("it holds no markers", remedy, source.file)
-        positions = numbers(markers_in(source, asked), "position")[: asked.top or top]
-    if not np.isfinite(positions).any():
-        raise MsError("its markers have no positions", "leave out --mark", source.file)
-    return positions[np.isfinite(positions)]
-
-
-def one_row(matrix: Matrix, row: int | None) -> Matrix:
-    if row is None:
-        return matrix
-    if row >= (count := length(matrix.obs)):
-        raise MsError(f"it has only {counted(count, 'row')}", "give a --row counted from 0")
-    chosen = np.arange(count) == row
-    return replace(matrix, rows=matrix.rows.subset(chosen), obs=take(matrix.obs, chosen))
-
-
-def in_range(positions: Array, limits: tuple[float, float] | None) -> Array:
-    """Return the columns to draw, from left to right."""
-    if not np.isfinite(positions).any():
-        raise MsError("its columns have no positions", "give the matrix from before PCA")
-    low, high = limits or (-np.inf, np.inf)
-    if not len(columns := np.flatnonzero((positions >= low) & (positions <= high))):
-        ends = f"{np.nanmin(positions):g} to {np.nanmax(positions):g}"
-        raise MsError("it has no column in that --range", f"give one within {ends}")
-    return columns[np.argsort(positions[columns], kind="stable")]
 
 
 def _moments(rows: Rows, codes: Array, count: int) -> tuple[Array, Array]:
@@ -127,9 +70,9 @@ def _moments(rows: Rows, codes: Array, count: int) -> tuple[Array, Array]:
     sums, squares = np.zeros((2, count, rows.width))
     for at, block in rows.located():
         for code in np.unique(codes[at]).tolist():
-            own = block.rows(codes[at] == code).map(lambda x: np.where(x == x, x, np.float64(0)))
+            own = block.rows(codes[at] == code).map(gaps_as_zeros)
             own.add_columns_to(sums[code])
-            own.map(np.square).add_columns_to(squares[code])
+            own.map(partial(np.square, dtype=np.float64)).add_columns_to(squares[code])
     sizes = np.bincount(codes)[:, None]
     return sums / sizes, np.sqrt((squares - sums**2 / sizes).clip(0) / (sizes - 1).clip(1))
 
@@ -141,21 +84,18 @@ def _draw_spread(
         trace(axes, x, mean + np.copysign(spread, mean), False, color=colour, alpha=0.3)
         return
     starts = np.arange(0, len(x), -(-len(x) // STRIPS))
-    low, high = (
-        np.minimum.reduceat(mean - spread, starts),
-        np.maximum.reduceat(mean + spread, starts),
-    )
+    low = np.minimum.reduceat(mean - spread, starts)
+    high = np.maximum.reduceat(mean + spread, starts)
     axes.fill_between(x[starts], low, high, color=colour, alpha=0.2, linewidth=0)
 
 
 def _draw_marks(each: list[Axes], marks: Array) -> None:
     """Names stand above the first panel, moved apart where they would overlap."""
-    marks = np.sort(marks)
-    for axes in each if len(marks) else ():
-        height = 1 if len(marks) <= _MOST_NAMED else 0.06
+    height = 1 if len(marks) <= _MOST_NAMED else 0.06
+    for axes in each:
         place = axes.get_xaxis_transform()
         axes.vlines(marks, 1 - height, 1, GREY, linewidth=0.6, alpha=0.6, transform=place, zorder=0)
-    if not 0 < len(marks) <= _MOST_NAMED:
+    if len(marks) > _MOST_NAMED:
         return
     left, right = each[0].get_xlim()
     place = each[0].get_xaxis_transform()

@@ -11,6 +11,7 @@ from mstools.core.recipe import Recipe
 from mstools.reports.charts.wording import position_name
 
 STRIPS = 2000  # across a panel: about one for each dot of a PNG
+_NAMED_PEAKS = 6
 
 
 def extremes(x: Array, y: Array) -> Array:
@@ -25,6 +26,11 @@ def extremes(x: Array, y: Array) -> Array:
         hits = np.flatnonzero(y == ends)
         kept.append(hits[np.diff(strips[hits], prepend=-1) > 0])
     return np.unique(np.concatenate(kept))
+
+
+def extent(x: Array) -> tuple[float, float]:
+    margin = 0.015 * np.ptp(x) or 1
+    return x[0] - margin, x[-1] + margin
 
 
 def is_curve(recipe: Recipe, x: Array) -> bool:
@@ -42,10 +48,10 @@ def trace(axes: Axes, x: Array, y: Array, joined: bool, **look: Any) -> Line2D:
     return axes.plot(x, y, linewidth=0.9, solid_capstyle="butt", **look)[0]
 
 
-def name_peaks(axes: Axes, x: Array, y: Array, tops: Array, count: int) -> None:
+def name_peaks(axes: Axes, x: Array, y: Array, tops: Array) -> None:
     """Name the highest peaks, above their `tops`, leaving room between them."""
     start, end = axes.get_xlim()
-    room = 0.045 * (end - start)
+    room, count = 0.045 * (end - start), _NAMED_PEAKS
     left, base = np.ones(len(x), bool), max(float(np.median(y)), 0)
     for _ in range(5 * count):
         if not (count and left.any()):

@@ -1,11 +1,9 @@
 """Scores against what was varied, and against what they cost."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -13,21 +11,13 @@ from matplotlib.lines import Line2D
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError, listing
 from mstools.evaluation.scores import Score
-from mstools.reports.charts.canvas import (
-    caption,
-    dots,
-    figure,
-    legend,
-    looks,
-    panels,
-    plain_logs,
-    shown,
-)
-from mstools.reports.charts.comparison import overall, scored_rows
-from mstools.reports.charts.reading import bundle_of
-from mstools.reports.charts.scored import scores_in
-from mstools.reports.charts.sources import Asked, Source
-from mstools.reports.charts.wording import metric_name
+from mstools.reports.charts.canvas import caption, figure, panels
+from mstools.reports.charts.comparison import INTERVALS, scored_rows
+from mstools.reports.charts.keys import dots, legend, looks
+from mstools.reports.charts.ticks import plain_logs
+from mstools.reports.charts.wording import metric_name, shown
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.scores import overall, scores_in
 
 _NAMES = {
     "width": "Bin width",
@@ -44,10 +34,10 @@ _NUMBER = re.compile(r"(\d+(?:\.\d+)?)(?!.*\d)")
 _SELECTIONS = ("top", "threshold", "components")
 
 
-def sweep(sources: Sequence[Source], asked: Asked) -> Figure:
-    scores, _ = scores_in(sources, asked, tests=False)
-    if all(own.sort == "bundle" for own in sources):
-        places, lines, label = _settings([*map(bundle_of, sources)], asked)
+def sweep(asked: Asked) -> Figure:
+    scores, _ = scores_in(asked)
+    if all(own.sort == "bundle" for own in asked.sources):
+        places, lines, label = _settings([own.bundle for own in asked.sources], asked)
     else:
         places, lines = _numbers_in([row.model for row in overall(scores, "n")])
         label = shown(asked.against[0]) if asked.against else _NAMES["number"]
@@ -73,16 +63,17 @@ def _settings(bundles: list[Bundle], asked: Asked) -> tuple[list[float], list[st
         [step.name for step in own.recipe.steps if step.params.keys() & _SELECTIONS]
         for own in bundles
     ]
-    lines = [
-        ", ".join([own.model.name, *(steps or ["all features"] * any(methods))])
-        for own, steps in zip(bundles, methods, strict=True)
-    ]
-    unit = " (cm⁻¹)" if bundles[0].recipe.binning.axis == "raman" else " (m/z)"
-    return [own[key] for own in each], lines, _NAMES.get(key, key) + unit * (key == "width")
+    if any(methods):
+        methods = [own or ["all features"] for own in methods]
+    lines = [", ".join([own.model.name, *used]) for own, used in zip(bundles, methods, strict=True)]
+    label = _NAMES.get(key, key)
+    if key == "width":
+        label += " (cm⁻¹)" if bundles[0].recipe.binning.axis == "raman" else " (m/z)"
+    return [own[key] for own in each], lines, label
 
 
 def _numbers_in(names: list[str]) -> tuple[list[float], list[str]]:
-    stems = [re.sub(r"\.h5$", "", name) for name in names]
+    stems = [name.removesuffix(".h5") for name in names]
     found = [_NUMBER.search(stem) for stem in stems]
     if None in found:
         problem = f"the name '{names[found.index(None)]}' holds no number to draw against"
@@ -90,11 +81,11 @@ def _numbers_in(names: list[str]) -> tuple[list[float], list[str]]:
     return [float(own[1]) for own in found if own], [_NUMBER.sub("N", stem) for stem in stems]
 
 
-def _costs(sources: Sequence[Source], keys: Sequence[str]) -> list[dict[str, float]]:
+def _costs(asked: Asked) -> list[dict[str, float]]:
     """Return the costs that were asked for, or else all that every model has."""
     each = []
-    for source in sources:
-        bundle = bundle_of(source)
+    for source in asked.sources:
+        bundle = source.bundle
         size = sum(values.nbytes for values in bundle.model.state.values())
         own = {"size": size, "features": len(bundle.model.columns)}
         if bundle.model.training:
@@ -106,15 +97,15 @@ def _costs(sources: Sequence[Source], keys: Sequence[str]) -> list[dict[str, flo
                 "parameters": facts["parameters"],
                 "memory": facts["training_memory"]["bytes"] / 1e6,
             } | own
-        if lacking := [key for key in keys if key not in own]:
+        if lacking := [key for key in asked.against if key not in own]:
             raise MsError(f"it has no cost '{lacking[0]}'", f"give {listing(own)}", source.file)
         each.append(own)
-    keys = keys or [key for key in each[0] if all(key in own for own in each)][:3]
+    keys = asked.against or [key for key in each[0] if all(key in own for own in each)][:3]
     return [{key: own[key] for key in keys} for own in each]
 
 
-def cost(sources: Sequence[Source], asked: Asked) -> Figure:
-    costs, (scores, models) = _costs(sources, asked.against), scores_in(sources, asked, False)
+def cost(asked: Asked) -> Figure:
+    costs, (scores, models) = _costs(asked), scores_in(asked)
     key = next(iter(costs[0]))
     places = [own[key] for own in costs]
     return _against(scores, places, [name for name, _ in models], _NAMES[key], asked)
@@ -124,28 +115,27 @@ def _against(
     scores: list[Score], places: list[float], lines: list[str], label: str, asked: Asked
 ) -> Figure:
     """Models whose line has one name are joined, unless two of them share a place."""
-    metrics = asked.metric or ["balanced_accuracy"]
     models = [row.model for row in overall(scores, "n")]
     if len({*zip(places, lines, strict=True)}) < len(places):
         lines = models
     styles = dict(zip(dict.fromkeys(lines), looks(len({*lines})), strict=True))
-    page, each = panels(len(metrics), (3.8, 2.8), 2)
-    for axes, metric in zip(each, metrics, strict=True):
+    page, each = panels(len(asked.metrics), (3.8, 2.8), 2)
+    for axes, metric in zip(each, asked.metrics, strict=True):
         rows = {row.model: row for row in overall(scores, metric)}
-        entries: list[tuple[Artist, str]] = []
+        entries = []
         for name, look in styles.items():
             points = [
                 (at, rows[model])
                 for at, line, model in sorted(zip(places, lines, models, strict=True))
                 if line == name and model in rows
             ]
-            entries.append((_draw_line(axes, points, look), shown(name)))
+            entries.append((_draw_line(axes, points, look), name))
         axes.set(xlabel=label, ylabel=metric_name(metric))
         if max(places) > 20 * min(places) > 0:
             axes.set_xscale("log")
             plain_logs(axes.xaxis)
     legend(each[min(len(each), 2) - 1], entries)
-    caption(page, scored_rows(scores))
+    caption(page, scored_rows(scores), INTERVALS)
     return page
 
 
@@ -158,13 +148,14 @@ def _draw_line(axes: Axes, points: list[tuple[float, Score]], look: dict[str, An
     return axes.plot(x, y, marker=marker, **look)[0]
 
 
-def radar(sources: Sequence[Source], asked: Asked) -> Figure:
+def radar(asked: Asked) -> Figure:
     """Each spoke runs from zero to its largest value."""
-    costs, (scores, models) = _costs(sources, asked.against), scores_in(sources, asked, False)
-    spokes = {_NAMES[key]: [own[key] for own in costs] for key in costs[0]}
-    for metric in reversed(asked.metric or ["balanced_accuracy"]):
+    costs, (scores, models) = _costs(asked), scores_in(asked)
+    spokes = {}
+    for metric in asked.metrics:
         values = {row.model: row.value for row in overall(scores, metric)}
-        spokes = {metric_name(metric): [values.get(name, np.nan) for name, _ in models]} | spokes
+        spokes[metric_name(metric)] = [values.get(name, np.nan) for name, _ in models]
+    spokes |= {_NAMES[key]: [own[key] for own in costs] for key in costs[0]}
     if len(spokes) < 3:
         raise MsError("a radar needs three spokes", "add a --metric, or a cost with --against")
     table = np.array([*spokes.values()])
@@ -173,17 +164,13 @@ def radar(sources: Sequence[Source], asked: Asked) -> Figure:
     axes = page.add_axes((0, 0, 1, 1), polar=True)
     axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, 1.04))
     axes.set_yticks([0.25, 0.5, 0.75, 1], ["", "50%", "", "100%"], size=6.5)
-    names = (
-        f"{name}\n100% = {end:{',.0f' if end >= 1000 else '.3g'}}"
-        for name, end in zip(spokes, largest, strict=True)
-    )
-    axes.set_xticks(angles[:-1], [*names])
+    ends = (f"{end:,.0f}" if end >= 1000 else f"{end:.3g}" for end in largest)
+    axes.set_xticks(angles[:-1], [*map("{}\n100% = {}".format, spokes, ends)])
     for words, side in zip(axes.get_xticklabels(), np.sin(angles).round(3), strict=False):
         words.set_horizontalalignment("left" if side > 0 else "right" if side < 0 else "center")
     entries = []
     for (name, _), shares, look in zip(models, table.T / largest, looks(len(models)), strict=True):
-        entries.append((axes.plot(angles, np.r_[shares, shares[0]], **look)[0], shown(name)))
-    legend(axes, entries)
-    axes.get_legend().set_bbox_to_anchor((1.1, 1.1))  # type: ignore[union-attr]
-    caption(page, scored_rows(scores).partition(" Bars")[0])
+        entries.append((axes.plot(angles, np.r_[shares, shares[0]], **look)[0], name))
+    legend(axes, entries, corner=(1.1, 1.1))
+    caption(page, scored_rows(scores))
     return page

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,35 +10,29 @@ from matplotlib.lines import Line2D
 from mstools.core.bundle import Bundle
 from mstools.core.errors import MsError
 from mstools.core.recipe import Params
-from mstools.reports.charts.canvas import INK, caption, legend, looks, panels, shown
-from mstools.reports.charts.reading import bundle_of
-from mstools.reports.charts.scored import named
-from mstools.reports.charts.sources import Asked, Source
+from mstools.reports.charts.canvas import caption, panels
+from mstools.reports.charts.keys import INK, legend, looks
+from mstools.reports.inputs.asked import Asked
 from mstools.store.pipes import STDIO
 
+_PANELS = ("Pretraining loss", "Loss", "Accuracy")
 _DASHES: dict[str, Any] = {"training": "--", "validation": "-"}
 
 
-def training(sources: Sequence[Source], asked: Asked) -> Figure:
-    bundles = [*map(bundle_of, sources)]
-    for source, bundle in zip(sources, bundles, strict=True):
-        if not bundle.model.training:
-            problem = f"{bundle.model.name} is no network, so it has no epochs"
+def training(asked: Asked) -> Figure:
+    for source in asked.sources:
+        if not source.bundle.model.training:
+            problem = f"{source.bundle.model.name} is no network, so it has no epochs"
             raise MsError(problem, "give a network's bundle", source.file)
-    pairs = zip(sources, bundles, strict=True)
-    names = named([own.model.name if s.name == STDIO else s.name for s, own in pairs], asked)
-    return epochs(names, bundles)
+    names = [own.bundle.model.name if own.name == STDIO else own.name for own in asked.sources]
+    return epochs(asked.named(names), [own.bundle for own in asked.sources])
 
 
 def epochs(names: Sequence[str], bundles: Sequence[Bundle]) -> Figure:
     """Draw the final fit of each bundle and, for a single one, each fold's too."""
     finals = [_stages(own.model.training or {}, bool(own.model.classes)) for own in bundles]
     folds = (bundles[0].validation.fold_training or []) if len(bundles) == 1 else []
-    titles = [
-        title
-        for title in ("Pretraining loss", "Loss", "Accuracy")
-        if any(title in own for own in finals)
-    ]
+    titles = [title for title in _PANELS if any(title in own for own in finals)]
     page, each = panels(len(titles), (2.8, 2.4), 3)
     styles = looks(len(bundles))
     for axes, title in zip(each, titles, strict=True):
@@ -50,17 +43,15 @@ def epochs(names: Sequence[str], bundles: Sequence[Bundle]) -> Figure:
             _draw(axes, final.get(title), measure, color=look["color"])
         axes.set(xlabel="Epoch", ylabel=title)
         axes.locator_params("x", integer=True, nbins=6, min_n_ticks=1)
-    entries: list[tuple[Artist, str]] = [
-        (Line2D([], [], color=look["color"]), shown(name))
-        for name, look in zip(names, styles, strict=True)
-    ]
+    entries = [*zip((Line2D([], [], color=look["color"]) for look in styles), names, strict=True)]
     dashes = {line.get_linestyle() for axes in each for line in axes.lines}
     drawn = [rows for rows, dash in _DASHES.items() if dash in dashes]
     entries += [(Line2D([], [], color=INK, linestyle=_DASHES[rows]), rows) for rows in drawn]
     legend(each[-1], [*entries, (Line2D([], [], color=INK, marker="o", ls=""), "epoch kept")])
     if "validation" in drawn:
         caption(page, "Validation rows chose the epoch, so theirs is no held-out score.")
-    caption(page, "Thin lines are the folds' fits." * bool(folds))
+    if folds:
+        caption(page, "Thin lines are the folds' fits.")
     return page
 
 

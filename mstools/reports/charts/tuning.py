@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -17,20 +16,13 @@ from mstools.core.errors import MsError, listing
 from mstools.core.record import record
 from mstools.core.search import METRICS, Tuning
 from mstools.core.table import Table, Text, length, numbers, take, text
-from mstools.reports.charts.canvas import (
-    caption,
-    colour_bar,
-    figure,
-    legend,
-    looks,
-    panels,
-    shown,
-)
+from mstools.reports.charts.canvas import caption, figure, panels
 from mstools.reports.charts.grids import shaded
-from mstools.reports.charts.reading import bundle_of, read_table
-from mstools.reports.charts.scored import named
-from mstools.reports.charts.sources import Asked, Source, only
-from mstools.reports.charts.wording import metric_name
+from mstools.reports.charts.keys import BLUE, colour_bar, legend, looks
+from mstools.reports.charts.wording import metric_name, shown
+from mstools.reports.inputs.asked import Asked
+from mstools.reports.inputs.sources import Source
+from mstools.reports.inputs.tables import read_table
 from mstools.training.tuning.tables import trials_table
 
 _NOTE = "These are the search's own scores, which flatter the best: see ms-eval for an estimate."
@@ -61,7 +53,7 @@ def _trials(source: Source, asked: Asked) -> tuple[Table, list[str]]:
     """Return the trials that have a score, and the metrics to show."""
     metric = "balanced_accuracy"
     if source.sort == "bundle":
-        if not (tuning := bundle_of(source).tuning):
+        if not (tuning := source.bundle.tuning):
             raise MsError("it was not tuned", "give a bundle from ms-tune", source.file)
         table, metric = trials_table(tuning), tuning.search.metric
     else:
@@ -77,9 +69,9 @@ def _scored(table: Table, metric: str) -> Table:
     return take(table, np.isfinite(numbers(table, metric)))
 
 
-def tuning(sources: Sequence[Source], asked: Asked) -> Figure:
-    names = named([own.file for own in sources], asked)
-    return _progress(names, [_trials(source, asked) for source in sources])
+def tuning(asked: Asked) -> Figure:
+    names = asked.named([own.file for own in asked.sources])
+    return _progress(names, [_trials(source, asked) for source in asked.sources])
 
 
 def progress_of(name: str, search: Tuning) -> Figure:
@@ -89,13 +81,13 @@ def progress_of(name: str, search: Tuning) -> Figure:
 
 def _progress(names: Sequence[str], searches: Sequence[tuple[Table, list[str]]]) -> Figure:
     page, (axes,) = panels(1, (4.2, 2.8))
-    entries: list[tuple[Artist, str]] = []
+    entries = []
     for (table, (metric, *_)), name, look in zip(searches, names, looks(len(names)), strict=True):
         x, y = numbers(table, "trial"), numbers(table, metric)
         axes.plot(x, y, "o", ms=3, mew=0, alpha=0.5, color=look["color"], rasterized=len(x) > 3000)
         best = np.maximum.accumulate(y)
         (line,) = axes.plot(np.repeat(x, 2)[1:], np.repeat(best, 2)[:-1], **look)
-        entries.append((line, f"{shown(name)} (best {best[-1]:.3f})"))
+        entries.append((line, f"{name} (best {best[-1]:.3f})"))
     axes.set(xlabel="Trial", ylabel=metric_name(metric))
     axes.locator_params("x", integer=True)
     legend(axes, entries, "Best so far")
@@ -124,20 +116,19 @@ def _setting(name: str, cells: Text, grid: bool) -> _Setting:
         values = np.array([value_of[level] for level in levels])
         if len(levels) > (_MOST_LEVELS if grid else 1):
             logs = bool(values[0] > 0 and np.median(values) < 0.15 * values[-1])
-            return _Setting(
-                name, (np.log10(values) if logs else values)[cells.coded_by(levels)], [], logs
-            )
+            places = np.log10(values) if logs else values
+            return _Setting(name, places[cells.coded_by(levels)], [], logs)
         return _Setting(name, cells.coded_by(levels), [f"{value:.4g}" for value in values])
     return _Setting(name, cells.coded_by(levels), levels)
 
 
-def surface(sources: Sequence[Source], asked: Asked) -> Figure:
-    table, metrics = _trials(only(sources), asked)
+def surface(asked: Asked) -> Figure:
+    table, metrics = _trials(asked.only, asked)
     settings = _settings(table, asked)
     if len(settings) == 1:
         page, each = panels(len(metrics), (3.4, 2.6), 2)
         for axes, metric in zip(each, metrics, strict=True):
-            axes.plot(settings[0].places, numbers(table, metric), "o", color=looks(1)[0]["color"])
+            axes.plot(settings[0].places, numbers(table, metric), "o", color=BLUE)
             settings[0].label(axes.xaxis)
             axes.set_ylabel(metric_name(metric))
         caption(page, _NOTE)
@@ -153,7 +144,7 @@ def surface(sources: Sequence[Source], asked: Asked) -> Figure:
         for cells in drawn:
             cells.set_norm(Normalize(lowest, np.nanmax(values)))
         colour_bar(own[across - 1], drawn[0], metric_name(metric))
-    caption(page, f"Each place shows the best of its trials. {_NOTE}")
+    caption(page, "Each place shows the best of its trials.", _NOTE)
     return page
 
 
@@ -174,8 +165,8 @@ def _draw_pair(axes: Axes, x: _Setting, y: _Setting, values: Array) -> Any:
     return drawn
 
 
-def cube(sources: Sequence[Source], asked: Asked) -> Figure:
-    table, (metric, *_) = _trials(only(sources), asked)
+def cube(asked: Asked) -> Figure:
+    table, (metric, *_) = _trials(asked.only, asked)
     if len(settings := _settings(table, asked)) != 3:
         remedy = "choose three with --against, or draw a surface"
         raise MsError(f"a cube needs three settings, not {len(settings)}", remedy)

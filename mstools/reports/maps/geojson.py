@@ -4,7 +4,7 @@ import logging
 
 import orjson
 
-from mstools.core.errors import MsError, counted
+from mstools.core.errors import MsError
 from mstools.core.table import Table, text
 from mstools.imaging.placement import Placement
 from mstools.imaging.polygons import features_of
@@ -20,16 +20,14 @@ def regions_of(table: Table, column: str | None, only: str | None, placement: Pl
     classes = text(table, column := shown_column(table, column))
     colours = colours_of(classes.present())
     for slide in slides:
-        for feature in features_of(
-            slide, classes[slide.rows], placement.of(slide, slides), colours
-        ):
-            feature["properties"] |= {"slide": slide.name} if len(slides) > 1 else {}
+        place = placement.of(slide, slides)
+        for feature in features_of(slide, classes[slide.rows], place, colours):
+            if len(slides) > 1:
+                feature["properties"]["slide"] = slide.name
             features.append(feature)
     if not features:
         raise MsError(f"'{column}' is empty in every pixel", "name another --column")
     if len(slides) > 1:
-        log.warning(
-            f"QuPath would lay these {counted(len(slides), 'slide')} over each other; give --slide"
-        )
+        log.warning(f"QuPath would lay these {len(slides):,} slides over each other; give --slide")
     collection = {"type": "FeatureCollection", "features": features}
     return orjson.dumps(collection, option=orjson.OPT_APPEND_NEWLINE)

@@ -25,7 +25,7 @@ class Words:
 
 @record
 class Page:
-    size: tuple[int, int]
+    size: tuple[int, int] = (0, 0)
     pictures: list[tuple[Box, Image.Image]] = field(default_factory=list)  # each fills its box
     boxes: list[tuple[Box, str]] = field(default_factory=list)  # each with its colour
     words: list[Words] = field(default_factory=list)

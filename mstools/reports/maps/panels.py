@@ -1,21 +1,23 @@
 """Lays images of slides out in a grid, with one legend and one colour scale."""
 
 import math
-from dataclasses import field
+from dataclasses import field, replace
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from mstools.core.arrays import Array
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, printable
 from mstools.core.record import record
 from mstools.imaging.placement import Affine
 from mstools.reports.colours import shades
-from mstools.reports.maps.pages import Box, Page, Words, width_of
+from mstools.reports.maps.pages import Box, Page, Words, width_of, write_page
 
 MOST_PANELS = 200
 # In dots. Words and margins grow by a whole factor beside large images.
-_PANEL, _MOST_DOTS, _LETTER, _SMALL, _LINE = 560, 8000, 15, 12, 22
+_PANEL, _MOST_DOTS, _LINE = 560, 8000, 22
+_HEADING, _LETTER, _SMALL = 18, 15, 12
 _LEFT, _ABOVE, _BELOW = 60, 32, 28
 _LONGEST_NAME = 500
 
@@ -42,7 +44,11 @@ def check_count(panels: int) -> None:
         raise MsError(f"{panels:,} panels are over the limit of {MOST_PANELS}", "give a --slide")
 
 
-def page_of(sheet: Sheet) -> Page:
+def write_sheet(sheet: Sheet, path: Path, format: str, title: str) -> None:
+    write_page(_page_of(sheet, title), path, format)
+
+
+def _page_of(sheet: Sheet, heading: str) -> Page:
     panels, columns = [panel for row in sheet.rows for panel in row], len(sheet.rows[0])
     spans = np.array([np.ptp(panel.view, axis=0) for panel in panels])
     shape = (spans / spans.max(axis=1, keepdims=True)).max(axis=0)
@@ -58,14 +64,18 @@ def page_of(sheet: Sheet) -> Page:
     inner = np.maximum(np.max(sizes, axis=0), (220 * unit, 0))
     cell = inner + unit * np.array([_LEFT, _ABOVE + _BELOW])
     width, height = (cell * grid).tolist()
-    keys = _keys(sheet, width + 24 * unit, unit)
-    page = Page((keys.size[0], max(keys.size[1], height)), keys.pictures, keys.boxes, keys.words)
+    page, start = Page(), _ABOVE * unit if heading else 0
+    right, bottom = _draw_keys(page, sheet, width + 24 * unit, start, unit)
+    if heading:
+        heading = _fitted(heading, _HEADING * unit, right - _LEFT * unit)
+        page.words.append(Words(heading, (_LEFT * unit, 19 * unit), _HEADING * unit))
     for number, (panel, size) in enumerate(zip(panels, sizes, strict=True)):
-        left, top = (cell * divmod(number, columns)[::-1] + (_LEFT * unit, _ABOVE * unit)).tolist()
+        first = _LEFT * unit, start + _ABOVE * unit
+        left, top = (cell * divmod(number, columns)[::-1] + first).tolist()
         _draw_panel(page, panel, (left, top, left + size[0], top + size[1]), unit)
         title = _fitted(panel.title, _LETTER * unit, inner[0])
         page.words.append(Words(title, (left, top - 13 * unit), _LETTER * unit))
-    return page
+    return replace(page, size=(right, max(bottom, start + height)))
 
 
 def _size_of(panel: Panel, longest: int) -> tuple[int, int]:
@@ -108,14 +118,13 @@ def _ticks(ends: Array, most: int, pixel: Array | None = None) -> list[float]:
     return [n * gap for n in range(math.ceil(low / gap), math.floor(high / gap + 1e-9) + 1)]
 
 
-def _keys(sheet: Sheet, left: int, unit: int) -> Page:
-    """Return the colour scale and the legend, on a page that is just large enough for them."""
-    page, top, size = Page((0, 0)), _ABOVE * unit, _LETTER * unit
+def _draw_keys(page: Page, sheet: Sheet, left: int, top: int, unit: int) -> tuple[int, int]:
+    """Draw the colour scale and the legend on an empty page. Return their far corner."""
+    top, size = top + _ABOVE * unit, _LETTER * unit
     if sheet.scale:
         title, low, high = sheet.scale
-        page.words.append(
-            Words(_fitted(title, size, _LONGEST_NAME * unit), (left, 19 * unit), size)
-        )
+        title = _fitted(title, size, _LONGEST_NAME * unit)
+        page.words.append(Words(title, (left, top - 13 * unit), size))
         top, width, height = top + 8 * unit, 18 * unit, 200 * unit
         bar = Image.fromarray(shades(np.linspace(1, 0, height))[:, None].repeat(width, axis=1))
         page.pictures.append(((left, top, left + width, top + height), bar))
@@ -130,12 +139,12 @@ def _keys(sheet: Sheet, left: int, unit: int) -> Page:
         page.words.append(Words(name, (left + 26 * unit, top + 8 * unit), size))
         top += _LINE * unit
     right = max((own.at[0] + width_of(own.text, own.size) for own in page.words), default=left)
-    return Page((int(right) + 16 * unit, top + 8 * unit), page.pictures, page.boxes, page.words)
+    return int(right) + 16 * unit, top + 8 * unit
 
 
 def _fitted(text: str, size: int, width: int) -> str:
     """Spell out control characters, and cut what does not fit from the start, as of a path."""
-    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[-300:])
+    text = printable(text[-300:])
     while len(text) > 2 and width_of(text, size) > width:
         text = "…" + text[2:]
     return text

@@ -1,17 +1,10 @@
 """The pixels of a table of answers, a matrix or a bundle, for maps and regions."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from mstools.core.arrays import Array
 from mstools.core.errors import MsError, listing
-from mstools.core.formulas import unescaped
-from mstools.core.table import Table, Text, distinct, numbers, take, text
-from mstools.readers.cells import Dialect, decimal_mark
-from mstools.readers.printed import printed_columns
-from mstools.readers.records import read_records
+from mstools.core.table import Table, distinct, numbers, take, text
+from mstools.readers.printed import read_columns
 from mstools.steps.columns import column_named
 from mstools.store.pipes import is_hdf5
 
@@ -20,10 +13,11 @@ _TEXT = ("file", "slide", "status", "prediction", "label", "segment")
 
 
 def read_pixels(path: Path, column: str | None = None, of_class: str | None = None) -> Table:
-    """A table keeps only the usual columns, `column`, and one class's probability."""
     table = _of_hdf5(path) if is_hdf5(path) else _of_text(path, column, of_class)
     if of_class is not None and f"p_{of_class}" not in table:
-        raise _no_class(of_class, list(table))
+        classes = [name[2:] for name in table if name.startswith("p_")]
+        remedy = f"choose from {listing(classes)}" if classes else "give the output of ms-predict"
+        raise MsError(f"it has no probabilities of a class '{of_class}'", remedy)
     return table
 
 
@@ -32,12 +26,6 @@ def shown_column(table: Table, column: str | None) -> str:
         raise MsError("it has no predictions, labels or segments", "name a --column")
     usual = (name for name in ("prediction", "segment", "label") if name in table)
     return column_named(table, column or next(usual))
-
-
-def _no_class(name: str, columns: list[str]) -> MsError:
-    classes = [column[2:] for column in columns if column.startswith("p_")]
-    remedy = f"choose from {listing(classes)}" if classes else "give the output of ms-predict"
-    return MsError(f"it has no probabilities of a class '{name}'", remedy)
 
 
 def _of_hdf5(path: Path) -> Table:
@@ -55,39 +43,12 @@ def _of_hdf5(path: Path) -> Table:
 
 
 def _of_text(path: Path, column: str | None, of_class: str | None) -> Table:
+    def numeric(name: str) -> bool:
+        return name.lower() in _NUMERIC or name == f"p_{of_class}"
+
     def wanted(name: str) -> bool:
-        return (
-            name.lower() in (*_NUMERIC, *_TEXT, (column or "x").lower()) or name == f"p_{of_class}"
-        )
+        return numeric(name) or name.lower() in (*_TEXT, (column or "").lower())
 
-    cells, lines = printed_columns(path, wanted), None
-    if cells is None or "x" not in cells:
-        read, lines = read_records(path, "x", "give the output of ms-predict for an image")
-        cells = {name: Text.of(own) if wanted(name) else None for name, own in read.items()}
-    if of_class is not None and f"p_{of_class}" not in cells:
-        raise _no_class(of_class, list(cells))
-    if column:
-        column_named(dict.fromkeys(cells, np.zeros(0)), column)
-    table: Table = {}
-    for name, own in cells.items():
-        known = name.lower() if name.lower() in (*_NUMERIC, *_TEXT) else name
-        if own is not None and (known in _NUMERIC or name == f"p_{of_class}"):
-            table[known] = parsed_numbers(name, own, lines or range(2, len(own) + 2))
-        elif own is not None:
-            table[known] = Text.of([*map(unescaped, own.names), ""])[own.codes]
-    return table
-
-
-def parsed_numbers(name: str, column: Text, lines: Sequence[int]) -> Array:
-    try:
-        values = [*map(float, column.names)]
-    except ValueError:
-        dialect = Dialect("", decimal_mark(column.names, ";"))
-        found = [np.nan if cell == "NA" else dialect.number(cell) for cell in column.names]
-        if None in found:
-            line = lines[int((column.codes == (odd := found.index(None))).argmax())]
-            problem = f"line {line} has '{column.names[odd]}' in column {name}"
-            raise MsError(problem, "it takes only numbers") from None
-        values = [value for value in found if value is not None]
-    parsed: Array = np.array([*values, np.nan])[column.codes]
-    return parsed
+    table = read_columns(path, "x", "give the output of ms-predict for an image", numeric, wanted)
+    known = (*_NUMERIC, *_TEXT)
+    return {name.lower() if name.lower() in known else name: own for name, own in table.items()}

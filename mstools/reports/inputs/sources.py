@@ -1,18 +1,23 @@
-"""What ms-plot was given and asked. An input is known by its content, whatever its name."""
+"""An input is known by its content, whatever its name."""
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mstools.core.errors import MsError, about
-from mstools.core.parallel import Workers
 from mstools.core.record import record
 from mstools.readers.cells import blocks_of, split
 from mstools.readers.formats import SUFFIXES, TEXT
 from mstools.readers.records import TITLE_LINES, find_header
 from mstools.readers.streams import read_errors, suffix_of
 from mstools.store.pipes import STDIO, input_name, is_hdf5, seekable
+
+if TYPE_CHECKING:
+    from mstools.core.bundle import Bundle
+    from mstools.core.matrix import Matrix
 
 # Tables, by the columns that give them away. The first that fits is taken.
 TABLES = (
@@ -41,37 +46,19 @@ class Source:
     def file(self) -> str:
         return input_name(self.name)
 
+    @cached_property
+    def bundle(self) -> "Bundle":
+        from mstools.store.bundle_file import read_bundle
 
-@record
-class Asked:
-    """The options of ms-plot."""
+        with about(self.file):
+            return read_bundle(self.path)
 
-    workers: Workers
-    seed: int = 0
-    against: Sequence[str] = ()
-    as_published: bool = False
-    axis: str | None = None
-    axis_file: str | None = None
-    column: str | None = None
-    fitted: bool = False
-    level: str | None = None
-    mark: str | None = None
-    metric: Sequence[str] = ()
-    mz: Sequence[float] = ()
-    name: Sequence[str] = ()
-    points: int | None = None
-    polarity: str | None = None
-    positive: str | None = None
-    range: tuple[float, float] | None = None
-    row: int | None = None
-    samples: str | None = None
-    score: Sequence[str] = ()
-    separately: bool = False
-    set: str | None = None
-    threshold: float | None = None
-    tolerance: float | None = None
-    top: int | None = None
-    width: float | None = None
+    @contextmanager
+    def matrix(self) -> Iterator["Matrix"]:
+        from mstools.store.matrix_file import open_matrix
+
+        with about(self.file), open_matrix(self.path) as matrix:
+            yield matrix
 
 
 def source_of(name: str, stack: ExitStack, scores: Sequence[str] = ()) -> Source:
@@ -105,35 +92,28 @@ def _table_sort(path: Path, scores: Sequence[str]) -> tuple[str, str]:
         found = find_header(lines, key)
         return split(lines[found[0]], found[1]) if found else []
 
-    for sort, columns in (*TABLES, *(("predictions", ("label", own.lower())) for own in scores)):
+    scored = [("predictions", ("label", own.lower())) for own in scores]
+    for sort, columns in (*TABLES, *scored):
         if {*columns} <= {*beside(columns[0])}:
             return sort, columns[0]
-    return "predictions" if any(own.startswith("p_") for own in beside("label")) else "raw", ""
+    has_probabilities = any(own.startswith("p_") for own in beside("label"))
+    return "predictions" if has_probabilities else "raw", ""
 
 
 def ruled_out(source: Source) -> set[str]:
-    """Return the kinds that a matrix or bundle lacks something for."""
-    if source.sort not in ("matrix", "bundle"):
-        return set()
-    from mstools.store.bundle_file import read_bundle
-    from mstools.store.matrix_file import open_matrix
-
+    """Return the kinds of figure that an input lacks something for."""
     if source.sort == "matrix":
-        with open_matrix(source.path) as matrix:
+        with source.matrix() as matrix:
             obs, steps = matrix.obs, matrix.recipe.steps
         has = {
             "chromatogram rt-map": "rt" in obs,
             "importances": any("scores" in step.state for step in steps),
         }
-    else:
-        bundle = read_bundle(source.path)
+    elif source.sort == "bundle":
+        bundle = source.bundle
         obs, steps = bundle.validation.obs, bundle.recipe.steps
         has = {"training": bool(bundle.model.training), "tuning surface cube": bool(bundle.tuning)}
+    else:
+        return {"map"} if source.sort == "raw" else set()
     has |= {"map ion": "x" in obs, "steps": bool(steps)}
     return {kind for kinds, own in has.items() if not own for kind in kinds.split()}
-
-
-def only(sources: Sequence[Source]) -> Source:
-    if len(sources) > 1:
-        raise MsError("this kind takes one input", "draw each by itself")
-    return sources[0]
