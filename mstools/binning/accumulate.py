@@ -75,9 +75,8 @@ def bin_rows(points: Points, grid: Grid, limits: Range, method: str) -> Binned:
     if located.inside is not None:
         taken = np.flatnonzero(located.inside)
         values, offsets = values[taken], np.searchsorted(taken, offsets)
-    return Binned(
-        _merge_points(values, located.bins, offsets, located.width, method), located.first
-    )
+    merged = _merge_points(values, located.bins, offsets, located.width, method)
+    return Binned(merged, located.first)
 
 
 def merge_columns(values: Array, bins: Array, width: int, method: str) -> Block:
@@ -144,10 +143,10 @@ class Total:
             values = points.grid().sum(axis=0, dtype=np.float64)
         bins, inside = _bins(points.positions, self.grid, limits)
         values = values if inside is None else values[inside]
-        starts = (bins[1:] != bins[:-1]).nonzero()[0]
-        if len(starts) * _LONG_RUN < len(bins):
+        changes = bins[1:] != bins[:-1]
+        if np.count_nonzero(changes) * _LONG_RUN < len(bins):
             # Adding to the same bin over and over is slow, so a profile's runs are summed first.
-            starts = np.concatenate([[0], starts + 1])
+            starts = np.concatenate([[0], changes.nonzero()[0] + 1])
             floats = np.result_type(values, np.float32)
             bins, values = bins[starts], np.add.reduceat(values, starts, dtype=floats)
         located = _fitted(bins, None, self.grid)
@@ -156,7 +155,8 @@ class Total:
         np.add.at(span, located.bins, values.astype(np.float64, copy=False))
 
     def row(self) -> Binned:
-        row = Dense(self.sums[None])
-        return Binned(
-            row if 2 * np.count_nonzero(self.sums) > row.width else row.sparse(), self.first
-        )
+        width, filled = len(self.sums), np.flatnonzero(self.sums != 0).astype(np.int32)
+        if 2 * len(filled) > width:
+            return Binned(Dense(self.sums[None]), self.first)
+        offsets = np.array([0, len(filled)])
+        return Binned(Sparse(self.sums[filled], filled, offsets, width), self.first)

@@ -12,10 +12,10 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted
 from mstools.core.matrix import default_groups
 from mstools.core.roles import with_roles
-from mstools.core.table import Table, Text, length, numbers, take, text
+from mstools.core.table import Table, Text, distinct, join_text, length, numbers, take, text
 from mstools.readers.columns import carried
 from mstools.readers.inputs import Input
-from mstools.readers.sheet import Entry, key_cells
+from mstools.readers.sheet import Entry, rows_of, spelled
 
 log = logging.getLogger(__name__)
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
@@ -24,8 +24,11 @@ _UNSEEN = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 def picked(entry: Entry, obs: Table) -> Array:
     """Return, for each row, the entry's line that picks it, or -1."""
-    lines = {key: line for line, key in enumerate(key_cells(entry.columns, entry.keys))}
-    found = np.array([lines.get(key, -1) for key in key_cells(obs, entry.keys)], np.int32)
+    count, empty = len(entry.lines), Text.repeat("", length(obs))
+    both = ([spelled(entry.columns[key]), spelled(obs.get(key, empty))] for key in entry.keys)
+    # The lines come first and all differ, so each keeps its own number.
+    kinds = distinct(*(join_text(cells).codes for cells in both))[0][count:]
+    found = np.where(kinds < count, kinds, -1).astype(np.int32)
     if len(entry.lines) == 1:
         # With one file per pixel or per sample, the sheet is where these cells come from.
         pixel = length(obs) == 1 and not set(entry.keys) <= obs.keys()
@@ -41,11 +44,10 @@ def check_picks_found(entry: Entry, found: list[Array]) -> None:
     if fine.all():
         return
     line = int(fine.argmin())
-    cells = zip(entry.keys, key_cells(entry.columns, entry.keys)[line], strict=True)
+    cells = ", ".join(f"{key}={spelled(entry.columns[key]).tolist()[line]}" for key in entry.keys)
     what = "several spectra" if hits[line] else "no such spectrum"
     raise MsError(
-        f"line {entry.lines[line]} of {entry.sheet} picks {', '.join(map('='.join, cells))}, "
-        f"but it has {what}",
+        f"line {entry.lines[line]} of {entry.sheet} picks {cells}, but it has {what}",
         "correct the sheet; 'spectrum' counts all of a file's spectra from 0",
     )
 
@@ -65,7 +67,7 @@ def annotated(
         obs = _overlaid(obs, take(named, files))
     if entries := [item.entry for item in items if item.entry]:
         rows = np.array([entry.rows for entry in entries])[files, lines]
-        obs = _overlaid(obs, take(entries[0].table, rows))
+        obs = _overlaid(obs, rows_of(entries[0].table, rows))
     obs = with_roles(obs)
     groups = text(obs, "group").or_else(pixel_groups(obs))
     if groups.filled.all():

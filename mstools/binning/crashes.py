@@ -1,5 +1,6 @@
 """A file that crashes its reader, or shrinks under it, fails alone."""
 
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -105,5 +106,6 @@ def watched(batches: Iterator[Result], path: str, size: int) -> Iterator[Result]
     except BaseException as error:  # a Rust panic is no Exception
         failed = DamagedError(f"its reader failed ({in_brief(error)})")
         raise change_in(path, size) or failed from None
-    if changed := change_in(path, size):
+    # The files in a vendor's folder state their lengths.
+    if not os.path.isdir(path) and (changed := change_in(path, size)):
         raise changed

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from mstools.binning.accuracy import least_width, rounded_up
 from mstools.binning.crashes import looked_at
 from mstools.binning.features import feature_grid
-from mstools.binning.resample import is_profile, within
+from mstools.binning.resample import OtherAxisError, is_profile, onto_kept_axis, within
 from mstools.binning.tensors import tensor_grid, windows_in
-from mstools.core.errors import MsError
+from mstools.core.errors import MsError, UsageError
 from mstools.core.grid import Grid
 from mstools.core.parallel import Workers
 from mstools.core.recipe import Binning, Recipe
@@ -23,6 +24,7 @@ from mstools.readers.inputs import Input
 CENTROID_WIDTH, TENSOR_WIDTH = 0.1, 1.0
 # Bins that hold fewer points than this would record the calibration, not the sample.
 POINTS_PER_BIN = 5
+FEW = 8
 
 
 @record
@@ -32,6 +34,29 @@ class Request:
     binning: Binning
     grid: Grid | None = None
     method: str | None = None
+
+
+def request_for(
+    *, width: float | None = None, ppm: float | None = None, method: str | None = None, **given: Any
+) -> Request:
+    """Take the options of ms-bin by their names. One that is None has its default."""
+    dia, window = given.get("dia"), given.get("window")
+    per = "window" if window else "file" if dia else "spectrum"
+    chosen = {name: value for name, value in given.items() if value is not None}
+    binning = Binning(**{"per": per, "ms_level": 2 if dia else 1} | chosen)
+    faults = {
+        "--dia makes a row per file from MS2 scans, in bins of one width": (
+            dia and (ppm or binning.per != "file" or binning.ms_level == 1)
+        ),
+        "--dia needs the fragments' --range, such as 400:1500": dia and not binning.range,
+        "give --width or --ppm, not both": width and ppm,
+        "--per window and --window SECONDS go together": (binning.per == "window") != bool(window),
+        "--ppm needs a --range above zero": ppm and binning.range and binning.range[0] <= 0,
+    }
+    for problem in filter(faults.get, faults):
+        raise UsageError(problem, "see ms-bin --help")
+    grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
+    return Request(binning, grid, method)
 
 
 @np.errstate(all="ignore")  # damaged values are refused when they are binned
@@ -52,8 +77,12 @@ def candidates(
     axis = points.longest()
     smooth = is_profile(axis, spectra.mode)
     profile = smooth or binning.axis == "raman"
-    kept = np.unique(axis[within(axis, binning.range)])
-    spacing = float(f"{np.median(np.diff(kept)):.3g}") if len(kept) > 1 else 0.0
+    # np.unique and np.median import numpy.ma, which takes as long as binning a small file.
+    kept = np.sort(axis[within(axis, binning.range)])
+    kept = kept[np.diff(kept, prepend=-np.inf) > 0]
+    steps = np.sort(np.diff(kept))
+    middle = steps[(len(steps) - 1) // 2 : len(steps) // 2 + 1]
+    spacing = float(f"{middle.mean():.3g}") if len(steps) else 0.0
     fine = binning.axis == "mz" and spacing * POINTS_PER_BIN <= CENTROID_WIDTH
     if not profile or fine or not spacing:
         binned = _recipe(binning, Grid("width", CENTROID_WIDTH))
@@ -66,7 +95,23 @@ def candidates(
     lone = len(inputs) == 1 == len(points) and not (profile or points.shared)
     if (lone and not _several(inputs[0], binning, workers)) or not len(kept):
         return [binned]
-    return [Recipe(binning, Grid("kept", count=len(kept), points=kept, profile=profile)), binned]
+    keeping = Recipe(binning, Grid("kept", count=len(kept), points=kept, profile=profile))
+    if _off_axis(spectra, keeping):
+        return [binned]
+    # A trial that fails late has read everything for nothing, and calibrations drift with time.
+    ending = _first_spectra(inputs[-1:], binning, True, workers) if len(inputs) > FEW else None
+    return [binned] if _off_axis(ending, keeping) else [keeping, binned]
+
+
+def _off_axis(spectra: Spectra | None, recipe: Recipe) -> bool:
+    """Say whether these spectra rule a kept axis out. Under a TIC filter they may not count."""
+    if spectra and not spectra.features and recipe.binning.min_tic is None:
+        some = spectra.points.take(np.arange(min(len(spectra.points), FEW)))
+        try:
+            onto_kept_axis(some, "unknown", recipe.grid, recipe.binning.range, "max", strict=True)
+        except OtherAxisError:
+            return True
+    return False
 
 
 def _recipe(binning: Binning, grid: Grid) -> Recipe:

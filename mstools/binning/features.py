@@ -36,11 +36,8 @@ def onto_features(spectra: Spectra, recipe: Recipe, strict: bool) -> Binned:
         raise UnlikeError(
             "it is a feature table, but the model takes spectra", "give the raw files"
         )
-    if not grid.names or (binning.per, binning.method, binning.min_tic) != (
-        "spectrum",
-        "sum",
-        None,
-    ):
+    as_it_is = (binning.per, binning.method, binning.min_tic) == ("spectrum", "sum", None)
+    if not (grid.names and as_it_is):
         raise MsError(
             "a feature table is taken as it is, a row per sample",
             "give it alone, with no option for binning but a --range that holds some of its m/z",

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mstools.binning.accumulate import Binned, Total
+from mstools.binning.accumulate import Total
 from mstools.binning.annotate import annotated, check_picks_found, picked
 from mstools.binning.runs import finished_run
 from mstools.binning.spool import Spooled, spool
-from mstools.binning.tasks import Job, Outcome, Piece, refusing_overflow
+from mstools.binning.tasks import Job, Outcome, Piece, kept_rows, refusing_overflow
 from mstools.binning.vitals import identified
-from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.core.table import Table, Text, join, length, numbers, take, text
@@ -43,20 +42,19 @@ def finish_file(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> Fi
     keys = entry.keys if entry and not whole.lone else ()
     averaged = binning.per != "spectrum" and not whole.lone
     if averaged:
-        if entry and (
-            len(entry.lines) > 1 or (keys not in ((), ("sample",)) and whole.scanned > 1)
-        ):
+        picks_a_scan = keys not in ((), ("sample",)) and whole.scanned > 1
+        if entry and (len(entry.lines) > 1 or picks_a_scan):
             problem = f"{entry.sheet} picks among its spectra, so they cannot be averaged"
             raise MsError(problem, "use --per spectrum")
         pieces = _means(job, pieces)
     obs = join([piece.columns for piece in pieces]) if pieces else {}
     if isinstance(obs.get("z"), np.ndarray):
         obs = _checked_pixels(obs, bool(whole.lone) or len(polarities) > 1 or binning.ms_level > 1)
-    blocks, lines = [piece.rows for piece in pieces], np.zeros(length(obs), np.int32)
+    lines = np.zeros(length(obs), np.int32)
     if entry and keys and not averaged:
         lines = picked(entry, obs)
         check_picks_found(entry, [lines, *(picked(entry, table) for table in whole.weak)])
-        blocks = _only(job, blocks, lines >= 0)
+        pieces = kept_rows(job, pieces, lines >= 0)
         obs, lines = take(obs, lines >= 0), lines[lines >= 0]
     files = np.zeros_like(lines)
     if whole.lone and pieces:
@@ -66,6 +64,7 @@ def finish_file(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> Fi
     obs = annotated(items, files, lines, obs, whole.independent and binning.per == "spectrum")
     warnings = sorted(whole.warnings) + whole.kinds.warnings(binning, keys == ("spectrum",))
     names, weak = [item.name for item in items], sum(map(length, whole.weak))
+    blocks = [piece.rows for piece in pieces]
     return FileRows(names, blocks, obs, polarities, weak, whole.kinds.not_ms, warnings)
 
 
@@ -135,15 +134,3 @@ def _agreed(columns: Table) -> Table:
         elif name in ("label", "group"):
             raise MsError(f"its rows differ in {name}, so cannot be averaged", "use --per spectrum")
     return agreed
-
-
-def _only(job: Job, blocks: list[Spooled], mask: Array) -> list[Spooled]:
-    kept, start = [], 0
-    for block in blocks:
-        own, start = mask[start : start + block.count], start + block.count
-        if own.all():
-            kept.append(block)
-        elif own.any():
-            rows = block.load()
-            kept.append(spool(job.folder, Binned(rows.block.rows(own), rows.first)))
-    return kept

@@ -7,7 +7,7 @@ import numpy as np
 
 from mstools.binning.accumulate import Binned, Total
 from mstools.binning.spool import spool
-from mstools.binning.tasks import TOTAL, Job, Piece, text_columns, windows_of
+from mstools.binning.tasks import TOTAL, Job, Piece, kept_rows, text_columns, windows_of
 from mstools.binning.tensors import slots_of
 from mstools.core.arrays import Array
 from mstools.core.blocks import Dense
@@ -22,12 +22,12 @@ def finished_run(job: Job, scans: list[Piece]) -> list[Piece]:
         return scans
     binning, obs = job.recipe.binning, join([piece.columns for piece in scans])
     kept = between_ends(obs, binning)
-    pieces = _only(scans, kept)
+    pieces = kept_rows(job, scans, kept)
     if binning.dia:
         return [_tensor(job, pieces, take(obs, kept))]
     if binning.per == "spectrum":
-        return [Piece(spool(job.folder, rows), _without_total(own)) for rows, own in pieces]
-    return [sums for rows, own in pieces for sums in _sums(job, rows, own)]
+        return [Piece(piece.rows, _without_total(piece.columns)) for piece in pieces]
+    return [sums for piece in pieces for sums in _sums(job, piece.rows.load(), piece.columns)]
 
 
 def between_ends(obs: Table, binning: Binning) -> Array:
@@ -50,15 +50,6 @@ def between_ends(obs: Table, binning: Binning) -> Array:
     return kept
 
 
-def _only(scans: list[Piece], kept: Array) -> Iterator[tuple[Binned, Table]]:
-    start = 0
-    for piece in scans:
-        own, start = kept[start : start + piece.rows.count], start + piece.rows.count
-        if own.any():
-            rows = piece.rows.load()
-            yield replace(rows, block=rows.block.rows(own)), take(piece.columns, own)
-
-
 def _without_total(columns: Table) -> Table:
     return {name: cells for name, cells in columns.items() if name != TOTAL}
 
@@ -72,12 +63,12 @@ def _sums(job: Job, rows: Binned, columns: Table) -> Iterator[Piece]:
         yield Piece(spool(job.folder, total.row()), described, window, int(own.sum()))
 
 
-def _tensor(job: Job, pieces: Iterator[tuple[Binned, Table]], obs: Table) -> Piece:
+def _tensor(job: Job, pieces: list[Piece], obs: Table) -> Piece:
     grid, cycles = job.recipe.grid, job.recipe.binning.dia
     assert cycles and grid.windows is not None
     slots, start = slots_of(obs, grid.windows, cycles), 0
     sums = np.zeros((len(grid.windows) * cycles, job.recipe.shape[2]))
-    for rows, _ in pieces:
+    for rows in (piece.rows.load() for piece in pieces):
         block = rows.block.sparse().placed(rows.first - grid.first, sums.shape[1])
         places = block.per_value(slots[start : start + len(block)] * sums.shape[1]) + block.indices
         np.add.at(sums.reshape(-1), places, block.values.astype(np.float64))

@@ -40,14 +40,10 @@ class Spooled:
             if not self.sparse:
                 values = read(self.count * self.width, self.dtype)
                 return Binned(Dense(values.reshape(self.count, self.width)), self.first)
-            values, indices = (
-                read(self.nonzero, self.dtype),
-                read(self.nonzero, _index_type(self.width)),
-            )
-            indices = indices.astype(np.int32, copy=False)
-            return Binned(
-                Sparse(values, indices, read(self.count + 1, "i8"), self.width), self.first
-            )
+            values = read(self.nonzero, self.dtype)
+            indices = read(self.nonzero, _index_type(self.width)).astype(np.int32, copy=False)
+            offsets = read(self.count + 1, "i8")
+            return Binned(Sparse(values, indices, offsets, self.width), self.first)
 
 
 def _index_type(width: int) -> str:

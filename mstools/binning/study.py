@@ -8,19 +8,19 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from mstools import readers
 from mstools.binning.annotate import check_spelling, report_copies
-from mstools.binning.crashes import ChangedError, change_in, crash_error, each_alone, import_readers
+from mstools.binning.crashes import ChangedError, change_in, crash_error, each_alone
 from mstools.binning.defaults import Request, candidates
 from mstools.binning.files import FileRows, finish_file
 from mstools.binning.resample import OtherAxisError
+from mstools.binning.shares import Task, shared_out
 from mstools.binning.spool import Spooled, landed
-from mstools.binning.tasks import Job, Outcome, Task, run_tasks
+from mstools.binning.tasks import Job, Outcome, run_tasks
 from mstools.core.blocks import Block
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
-from mstools.core.parallel import Workers, unseen_progress
+from mstools.core.parallel import Workers
 from mstools.core.processes import Crash, end_stand_in
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
@@ -30,9 +30,6 @@ from mstools.readers.inputs import Input
 from mstools.store.scratch import WriteError, temporary, writing
 
 log = logging.getLogger(__name__)
-# Small files go to a worker together until they reach this size; larger ones are cut up.
-TASK_BYTES = 1 << 21
-TASK_FILES = 256
 FIRST_COLUMNS = ("file", "spectrum", "label", "group")
 
 Result = tuple[Sequence[Input], FileRows | MsError]
@@ -53,7 +50,7 @@ class Study:
 
 
 @record
-class _Attempt:
+class Attempt:
     binned: list[Input]
     files: list[FileRows]
     failures: list[MsError]
@@ -66,7 +63,7 @@ def bin_study(
         for item in (item for item in inputs if item.entry or item.error):
             item.size()  # a wrong path or pattern is reported before any work
     for recipe in candidates(request, inputs, keep_going, workers):
-        if attempt := _attempt(inputs, Job(recipe, folder, trial=True), workers, keep_going):
+        if attempt := attempted(inputs, Job(recipe, folder, trial=True), workers, keep_going):
             break
     assert attempt, "the last candidate takes any axis"
     if attempt.failures and attempt.files and recipe.grid.points is None:
@@ -74,7 +71,7 @@ def bin_study(
         for other in candidates(request, attempt.binned, keep_going, workers):
             if _alike(other, recipe):
                 break
-            if again := _attempt(attempt.binned, Job(other, folder, trial=True), workers, True):
+            if again := attempted(attempt.binned, Job(other, folder, trial=True), workers, True):
                 recipe, attempt = other, replace(again, failures=attempt.failures + again.failures)
                 break
     files, failures = attempt.files, attempt.failures
@@ -93,14 +90,14 @@ def bin_study(
     return Study(matrix, failures)
 
 
-def _attempt(
+def attempted(
     inputs: Sequence[Input], job: Job, workers: Workers, keep_going: bool
-) -> _Attempt | None:
-    """Return None as soon as a spectrum is off the recipe's kept axis."""
-    attempt = _Attempt([], [], [])
+) -> Attempt | None:
+    """Return None as soon as a spectrum is off a kept axis that is on trial."""
+    attempt = Attempt([], [], [])
     with closing(bin_files(inputs, job, workers)) as results:
         for items, result in results:
-            if isinstance(result, OtherAxisError):
+            if job.trial and isinstance(result, OtherAxisError):
                 return None
             if isinstance(result, FileRows):
                 attempt.binned.extend(items)
@@ -123,7 +120,8 @@ def _alike(one: Recipe, other: Recipe) -> bool:
 
 def bin_files(inputs: Sequence[Input], job: Job, workers: Workers) -> Generator[Result, None, None]:
     """Yield inputs in order with their rows, or one input with why it has none."""
-    tasks, theirs = _tasks(inputs, workers), replace(job, folder=None) if workers.cluster else job
+    tasks = shared_out(inputs, workers)
+    theirs = replace(job, folder=None) if workers.cluster else job
     with closing(each_alone(workers, run_tasks, theirs, tasks, _crashed)) as done:
         arrived = _brought_home(job, inputs, tasks, done) if workers.cluster else done
         for number, own in groupby(arrived, key=lambda outcome: outcome.input):
@@ -160,53 +158,6 @@ def _finished(job: Job, items: Sequence[Input], outcomes: list[Outcome]) -> File
         raise
     except MsError as error:
         return error
-
-
-def _tasks(inputs: Sequence[Input], workers: Workers) -> list[list[Task]]:
-    """Share out the work in a way that does not depend on the number of workers."""
-    whole = [_whole(number, item) for number, item in enumerate(inputs)]
-    large = [task for task in whole if task.size > TASK_BYTES]
-    import_readers(task.path for task in whole[:1] + large[:TASK_FILES])
-    batches = [large[start : start + TASK_FILES] for start in range(0, len(large), TASK_FILES)]
-    unseen = replace(workers, progress=unseen_progress)
-    cut = iter(list(each_alone(unseen, _parts, None, batches, lambda *_: [])))
-    tasks: list[list[Task]] = []
-    load = TASK_BYTES
-    for task in whole:
-        if task.size > TASK_BYTES and (parts := next(cut)):
-            tasks += [[part] for part in parts]
-        elif load >= TASK_BYTES or len(tasks[-1]) >= TASK_FILES:
-            tasks.append([task])
-            load = 0
-        else:
-            tasks[-1].append(task)
-        load += task.size
-    return tasks
-
-
-def _whole(number: int, item: Input) -> Task:
-    try:
-        return Task(number, item.path, item.size(), company=_company(item))
-    except MsError as error:
-        return Task(number, item.path, error=error)
-
-
-def _company(item: Input) -> str | None:
-    if not item.entry:
-        return "unlisted"
-    return "listed" if len(item.entry.lines) == 1 and "spectrum" not in item.entry.keys else None
-
-
-def _parts(_: None, tasks: list[Task]) -> list[list[Task]]:
-    found: list[list[Task]] = []
-    for task in tasks:
-        try:
-            format = readers.detect(path := Path(task.path))
-            parts = readers.parts(format, path)
-            found.append([replace(task, format=format, part=own, company=None) for own in parts])
-        except Exception:
-            found.append([])  # a worker meets it again and reports it in its turn
-    return found
 
 
 def with_polarity(recipe: Recipe, files: list[FileRows]) -> Recipe:

@@ -5,18 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from mstools import readers
 from mstools.binning.accumulate import Binned, Total, bin_rows
 from mstools.binning.accuracy import check_accuracy
-from mstools.binning.crashes import watched
 from mstools.binning.features import onto_features
 from mstools.binning.kinds import Kinds
 from mstools.binning.lone import as_one, lone_kind
 from mstools.binning.resample import interpolate, onto_kept_axis
+from mstools.binning.shares import Task
 from mstools.binning.spool import Spooled, spool
 from mstools.binning.vitals import identified
 from mstools.core.arrays import Array
@@ -25,9 +23,8 @@ from mstools.core.grid import EDGE_NUDGE
 from mstools.core.recipe import Binning, Recipe
 from mstools.core.record import record
 from mstools.core.rows import BLOCK_VALUES
-from mstools.core.spectra import BATCH_POINTS, Mode, Points, Spectra
+from mstools.core.spectra import Mode, Points, Spectra
 from mstools.core.table import Table, Text, join, length, numbers, take
-from mstools.readers.formats import Format
 from mstools.store.scratch import WriteError
 
 TOTAL = ".total"  # a column that lasts only until its run is trimmed
@@ -38,17 +35,6 @@ class Job:
     recipe: Recipe
     folder: Path | None  # of the spool, which a cluster's workers cannot reach
     trial: bool = False  # the kept axis is only a guess, so nothing is interpolated onto it
-
-
-@record
-class Task:
-    input: int
-    path: str
-    size: int = 0  # in bytes, before any reading
-    format: Format | None = None  # None: detect it, and read every part
-    part: Any = None
-    company: str | None = None  # files of one spectrum are binned together where this agrees
-    error: MsError | None = None  # known beforehand, and reported in its turn
 
 
 @record
@@ -87,23 +73,24 @@ def refusing_overflow() -> Iterator[None]:
 
 @np.errstate(all="ignore")  # values that a reader spoils are refused when they are binned
 def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
-    if job.recipe.binning.by_run:
+    binning = job.recipe.binning
+    if binning.by_run:
         job = replace(job, recipe=job.recipe.of_scans())
-        return [_outcome(job, _read(job, task), Outcome(task.input)) for task in tasks]
+        return [_outcome(job, task.read(binning.wanted), Outcome(task.input)) for task in tasks]
     outcomes: list[Outcome] = []
     held: dict[int, Spectra] = {}
     held_kind: Hashable = None
-    points = 0
+    points, wanted = 0, binning.wanted
     for task in tasks:
-        batches, kind = _read(job, task), None
+        batches, kind = task.read(wanted), None
         try:
             first = list(islice(batches, 2 if task.company else 1))
         except MsError as error:
             outcomes.append(Outcome(task.input, error=error.with_traceback(None)))
             first = None
         if first and len(first) == 1 and task.company:
-            kind = lone_kind(first[0], job.recipe.binning, task.company)
-        if held and (kind != held_kind or points > BATCH_POINTS):
+            kind = lone_kind(first[0], binning, task.company)
+        if held and (kind != held_kind or points > BLOCK_VALUES):
             outcomes += _lone_outcomes(job, held)
             held, points = {}, 0
         if first and kind:
@@ -115,21 +102,9 @@ def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
     return sorted(outcomes, key=lambda outcome: outcome.input)
 
 
-def _read(job: Job, task: Task) -> Iterator[Spectra]:
-    wanted = job.recipe.binning.wanted
-    if task.error:
-        raise task.error
-    if task.format:
-        batches = readers.read(task.format, Path(task.path), task.part, wanted)
-    else:
-        batches = readers.read_whole(task.path, wanted)
-    yield from watched(batches, task.path, task.size)
-
-
 def _lone_outcomes(job: Job, files: dict[int, Spectra]) -> list[Outcome]:
-    job = replace(
-        job, recipe=replace(job.recipe, binning=replace(job.recipe.binning, per="spectrum"))
-    )
+    singly = replace(job.recipe.binning, per="spectrum")
+    job = replace(job, recipe=replace(job.recipe, binning=singly))
     outcome = _outcome(job, [as_one(list(files.values()))], Outcome(min(files), len(files)))
     troubled = outcome.error or outcome.invalid is not None or any(map(length, outcome.weak))
     if troubled and len(files) > 1:
@@ -162,9 +137,8 @@ def _bin_part(job: Job, batches: Iterable[Spectra], outcome: Outcome) -> None:
         if spectra.features or job.recipe.grid.kind == "features":
             if binning.by_run:
                 raise MsError("a feature table has no scans", "leave out trimming and --scan-max")
-            outcome.pieces.append(
-                _piece(job, onto_features(spectra, job.recipe, job.trial), columns)
-            )
+            rows = onto_features(spectra, job.recipe, job.trial)
+            outcome.pieces.append(_piece(job, rows, columns))
             continue
         if (invalid := points.first_invalid()) is not None:
             outcome.invalid = int(index[invalid])
@@ -197,6 +171,20 @@ def _piece(job: Job, rows: Binned, columns: Table) -> Piece:
     return Piece(spool(job.folder, rows), columns | identified(rows))
 
 
+def kept_rows(job: Job, pieces: list[Piece], mask: Array) -> list[Piece]:
+    """Keep the marked rows. Only a piece that loses some is spooled again."""
+    kept, start = [], 0
+    for piece in pieces:
+        own, start = mask[start : start + piece.rows.count], start + piece.rows.count
+        if own.all():
+            kept.append(piece)
+        elif own.any():
+            rows = piece.rows.load()
+            fewer = spool(job.folder, Binned(rows.block.rows(own), rows.first))
+            kept.append(Piece(fewer, take(piece.columns, own)))
+    return kept
+
+
 def _binned(job: Job, points: Points, mode: Mode) -> Iterator[tuple[Array, Binned]]:
     binning, grid = job.recipe.binning, job.recipe.grid
     if not len(points):
@@ -204,11 +192,8 @@ def _binned(job: Job, points: Points, mode: Mode) -> Iterator[tuple[Array, Binne
     step = len(points)
     if grid.kind == "kept" or binning.method == "interp":
         # These rows are dense, and may be far longer than the spectra.
-        span = (
-            np.ptp(points.positions) / grid.step
-            if grid.kind == "width" and len(points.positions)
-            else 0
-        )
+        even = grid.kind == "width" and len(points.positions)
+        span = np.ptp(points.positions) / grid.step if even else 0
         step = max(int(4 * BLOCK_VALUES // (grid.count or span or BLOCK_VALUES)), 1)
     for start in range(0, len(points), step):
         which = np.arange(start, min(start + step, len(points)))

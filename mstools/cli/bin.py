@@ -1,5 +1,6 @@
 """ms-bin"""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -105,42 +106,23 @@ def command(
     paths: tuple[str, ...],
     samples: str | None,
     label_from: str | None,
-    width: float | None,
-    ppm: float | None,
-    per: str | None,
-    method: str | None,
     keep_going: bool,
     update: bool,
     settle: float | None,
     **options: Any,
 ) -> int:
     """Bin raw files or folders of them into a matrix."""
-    per = per or ("window" if options["window"] else "file" if options["dia"] else "spectrum")
-    options["ms_level"] = options["ms_level"] or (2 if options["dia"] else 1)
-    if options["dia"] and (ppm or per != "file" or options["ms_level"] == 1):
-        raise click.UsageError("--dia makes a row per file from MS2 scans, in bins of one width")
-    if options["dia"] and not options["range"]:
-        raise click.UsageError("--dia needs the fragments' --range, such as 400:1500")
     if not paths and not samples:
         raise click.UsageError("name files or folders, or give --samples")
-    if width and ppm:
-        raise click.UsageError("give --width or --ppm, not both")
-    if (per == "window") != bool(options["window"]):
-        raise click.UsageError("--per window and --window SECONDS go together")
-    if ppm and options["range"] and options["range"][0] <= 0:
-        raise click.UsageError("--ppm needs a --range above zero")
     if update and run.output == STDIO:
         raise click.UsageError("--update adds to the matrix that -o names")
 
     from dataclasses import replace
 
-    from mstools.binning.defaults import Request
-    from mstools.core.grid import Grid
-    from mstools.core.recipe import Binning
+    from mstools.binning.defaults import request_for
     from mstools.readers.inputs import files_behind, find_inputs
 
-    grid = Grid("width", width) if width else Grid("ppm", ppm) if ppm else None
-    request, axis_file = Request(Binning(per=per, **options), grid, method), options["axis_file"]
+    request, axis_file = request_for(**options), options["axis_file"]
     inputs = find_inputs(paths, samples, label_from, axis_file, watched=update)
     run.check_output(files_behind(inputs, samples, axis_file), binary=True)
     if update or settle:
@@ -152,7 +134,13 @@ def command(
 
     with spool_folder() as folder:
         workers = replace(run.workers, meanwhile=lambda: import_module("mstools.store.matrix_file"))
-        return write(run, bin_study(inputs, request, folder, workers, keep_going))
+        study = bin_study(inputs, request, folder, workers, keep_going)
+        if sys.stderr.isatty() and not run.quiet:
+            from mstools.binning.advice import advice
+
+            for line in advice(study.matrix, paths, label_from, options["per"]):
+                run.say(line)
+        return write(run, study)
 
 
 def write(run: Run, study: "Study") -> int:

@@ -23,9 +23,8 @@ def bin_still_files(
     axis_file = request.binning.axis_file
     stamps = [stamp_of(item.path, axis_file) for item in inputs]
     marks = marks_of(inputs, stamps)
-    waiting = {
-        i.name: None for i, own in zip(inputs, stamps, strict=True) if unsettled(own, settle)
-    }
+    stamped = zip(inputs, stamps, strict=True)
+    waiting = dict.fromkeys(item.name for item, stamp in stamped if unsettled(stamp, settle))
     inputs = [item for item in inputs if item.name not in waiting]
     if waiting and not (inputs or update):
         raise MsError(*STILL_WRITTEN, listing(waiting, 1))
@@ -37,8 +36,8 @@ def bin_still_files(
         if update and os.path.exists(run.output):
             with about(run.output), open_matrix(Path(run.output)) as old:
                 check_extensible(old, request)
-                job = folder, axis_file, keep_going
-                study = grown(old, lacking(old, inputs, marks), marks, job, run.workers)
+                new = lacking(old, inputs, marks)
+                study = grown(old, new, marks, axis_file, folder, run.workers, keep_going)
                 if study:
                     return (report_failures if study.matrix is old else write)(run, study)
         if not inputs:

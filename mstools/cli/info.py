@@ -72,13 +72,9 @@ def _list_state(run: Run, source: str, drift: bool) -> None:
 def _of_file(
     run: Run, source: str, axis_file: str | None, batch_size: int | None
 ) -> dict[str, Any]:
-    from mstools.core.compute import Compute
-    from mstools.prediction.sources import checked_bundle
     from mstools.readers.inputs import Input
-    from mstools.reports import describe
     from mstools.reports.raw import describe_inputs
     from mstools.store.container import kind_of
-    from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import input_name, seekable
     from mstools.store.state import is_state, read_state
 
@@ -88,13 +84,20 @@ def _of_file(
 
             with read_state(path) as state:
                 return describe_state(state)
-        kind = kind_of(path)
+        if not (kind := kind_of(path)):
+            return describe_inputs([Input(input_name(source), str(path))], axis_file, run.workers)
+
+        from mstools.reports.describe import describe_bundle, describe_matrix
+        from mstools.store.matrix_file import open_matrix
+
         if kind == "matrix":
             with open_matrix(path) as matrix:
-                return describe.describe_matrix(matrix)
-        if kind:
-            return describe.describe_bundle(checked_bundle(path, Compute("cpu")), batch_size)
-        return describe_inputs([Input(input_name(source), str(path))], axis_file, run.workers)
+                return describe_matrix(matrix)
+
+        from mstools.core.compute import Compute
+        from mstools.prediction.sources import checked_bundle
+
+        return describe_bundle(checked_bundle(path, Compute("cpu")), batch_size)
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +12,10 @@ import numpy as np
 
 from mstools.binning.annotate import check_spelling
 from mstools.binning.defaults import Request
-from mstools.binning.files import FileRows
-from mstools.binning.resample import OtherAxisError
 from mstools.binning.study import (
     Study,
     as_matrix,
-    bin_files,
+    attempted,
     report_warnings,
     with_polarity,
 )
@@ -95,29 +92,20 @@ def grown(
     study: Matrix,
     inputs: Sequence[Input],
     marks: Marks,
-    job: tuple[Path, str | None, bool],
+    axis_file: str | None,
+    folder: Path,
     workers: Workers,
+    keep_going: bool,
 ) -> Study | None:
-    """`job` is the spool's folder, the axis file, and whether to keep going.
-
-    Return None if the study's axis no longer suits, and all its files can be binned anew.
-    """
-    (folder, axis_file, keep_going), recipe, files, failures = job, study.recipe, [], []
-    recipe = replace(recipe, binning=replace(recipe.binning, axis_file=axis_file))
+    """Return None if the study's axis no longer suits, and all its files can be binned anew."""
+    recipe = replace(study.recipe, binning=replace(study.recipe.binning, axis_file=axis_file))
     if recipe.grid.points is None and not recipe.binning.range:
         recipe = replace(recipe, grid=replace(recipe.grid, first=0, count=0))
     present = _rows_of(study, [mark for mark in marks.values() if mark.version is not None])
     trial = recipe.grid.kind == "kept" and bool(present.all())
-    with closing(bin_files(inputs, Job(recipe, folder, trial), workers)) as results:
-        for _, result in results:
-            if trial and isinstance(result, OtherAxisError):
-                return None
-            if isinstance(result, FileRows):
-                files.append(result)
-            elif keep_going:
-                failures.append(result)
-            else:
-                raise result
+    if not (attempt := attempted(inputs, Job(recipe, folder, trial), workers, keep_going)):
+        return None
+    files, failures = attempt.files, attempt.failures
     report_warnings(files)
     staying, parts = ~_rows_of(study, [marks[n] for file in files for n in file.names]), []
     if any(file.blocks for file in files) or not staying.any():

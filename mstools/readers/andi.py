@@ -20,8 +20,8 @@ from mstools.core.spectra import (
     widened,
 )
 from mstools.core.table import Table
-from mstools.readers import psi_chunks
 from mstools.readers.netcdf import Attributes, Variable, read_header
+from mstools.readers.ranges import Part, cut_file
 from mstools.readers.streams import opened
 
 MAX_SCANS = 10_000_000
@@ -29,11 +29,11 @@ MAX_SCANS = 10_000_000
 _UNWRITTEN_FLOAT, _UNWRITTEN_INTEGER = 9e36, -(2**31) + 1
 
 
-def parts(path: Path) -> list[psi_chunks.Part]:
-    return psi_chunks.cut_into_parts(path, psi_chunks.PART_BYTES)
+def parts(path: Path) -> list[Part]:
+    return cut_file(path)
 
 
-def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     # One stream for each array, because going back in a gzipped one starts it again.
     with opened(path) as file, opened(path) as second:
         attributes, variables = read_header(file)

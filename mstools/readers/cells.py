@@ -87,7 +87,7 @@ def _as_text(path: Path) -> BinaryIO:
 
 def decoded(text: bytes | bytearray) -> str:
     """Bytes that are not UTF-8 become U+FFFD, which matters only in names: see check_readable."""
-    return text.decode("utf-8-sig", "replace")
+    return text.decode("utf-8", "replace").removeprefix("\ufeff")
 
 
 def lines_of(path: Path) -> Iterator[str]:
@@ -103,10 +103,8 @@ def check_readable(cells: Iterable[str]) -> None:
 
 
 def split(line: str, separator: str) -> list[str]:
-    if separator == WHITESPACE and '"' not in line:
-        return line.split()
     if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
+        return line.split() if separator == WHITESPACE else [*map(str.strip, line.split(separator))]
     try:
         line = line.strip() if separator == WHITESPACE else line.rstrip("\r\n")
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

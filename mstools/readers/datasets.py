@@ -17,7 +17,7 @@ from mstools.readers.streams import CUT_SHORT, is_gzipped
 
 MAX_CHUNK_BYTES = 1 << 26
 _STEP = 1 << 17
-_DEFLATE, _SHUFFLE, _FLETCHER = 1, 2, 3
+_DEFLATE, _SHUFFLE, _FLETCHER, _BLOSC = 1, 2, 3, 32001
 
 
 @contextmanager
@@ -66,12 +66,21 @@ class Dataset:
     def _chunk(self, first: int) -> Array:
         if _DEFLATE in self.filters and {*self.filters} <= {_DEFLATE, _SHUFFLE, _FLETCHER}:
             return self._inflated_chunk(first)
+        if _BLOSC in self.filters:
+            self._check_blosc(first)
         values = np.empty(count := min(self.step, self.size - first), self.dtype)
         (space := self.id.get_space()).select_hyperslab((first,), (count,))
         # Bytes may be signed or opaque, and must not be converted.
         stored = self.id.get_type() if self.packed else None
         self.id.read(h5py.h5s.create_simple((count,)), space, values, stored)
         return values
+
+    def _check_blosc(self, first: int) -> None:
+        """The filter unpacks to whatever size a chunk's header claims, up to 2 GB."""
+        skipped, data = self.id.read_direct_chunk((first,))
+        packed = not skipped >> self.filters.index(_BLOSC) & 1
+        if packed and int.from_bytes(data[4:8], "little") != self.step * self.dtype.itemsize:
+            raise DamagedError(f"its dataset {self.name!r} is damaged")
 
     def _inflated_chunk(self, first: int) -> Array:
         """HDF5 would inflate a chunk to any size, and takes twice as long."""

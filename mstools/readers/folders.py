@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mstools.core.errors import MsError, counted, listing, unreadable
 from mstools.readers import marked_by
-from mstools.readers.cells import lines_of, split
+from mstools.readers.cells import is_number, lines_of, split
 from mstools.readers.formats import FORMATS, TEXT
 from mstools.readers.records import TITLE_LINES, find_header
 from mstools.readers.streams import read_errors
@@ -99,7 +99,7 @@ class _Search:
                     or (suffix in TEXT.suffixes and _SIDE_FILE.match(name))
                 ):
                     continue
-                rank = None if _is_sheet(entry, suffix) else rank
+                rank = None if entry.is_file() and is_sheet(entry.path, suffix) else rank
             if rank is not None:
                 stems[name] = stem
                 if stem not in best or rank < best[stem][0]:
@@ -107,15 +107,15 @@ class _Search:
         return {name: best[stem][1] == name for name, stem in stems.items()}
 
 
-def _is_sheet(entry: os.DirEntry[str], suffix: str) -> bool:
+def is_sheet(path: str, suffix: str) -> bool:
     """Tell a sample sheet or a table of answers, which have a `file` column and no positions."""
-    if suffix not in (".csv", ".tsv", ".txt", ".xlsx") or not entry.is_file():
+    if suffix not in (".csv", ".tsv", ".txt", ".xlsx"):
         return False
     try:
-        if suffix != ".xlsx" and b"file" not in _start(entry.path).lower():
+        if suffix != ".xlsx" and b"file" not in _start(path).lower():
             return False
         with read_errors():
-            lines = list(islice(lines_of(Path(entry.path)), TITLE_LINES))
+            lines = list(islice(lines_of(Path(path)), TITLE_LINES))
         found = find_header(lines, "file")
     except (MsError, OSError):
         return False
@@ -124,7 +124,8 @@ def _is_sheet(entry: os.DirEntry[str], suffix: str) -> bool:
     from mstools.readers.text.names import named_pair
 
     names = lines[found[0]].lower()
-    spectra = re.search(r"\d\d[.,;\t]", names) or named_pair(split(names, found[1]))
+    cells = split(names, found[1])
+    spectra = re.search(r"\d\d[.,;\t]", names) or any(map(is_number, cells)) or named_pair(cells)
     return bool(re.search(r"\b(label|group)\b", names)) and not spectra
 
 

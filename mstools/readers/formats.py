@@ -23,8 +23,8 @@ TEXT = Format(
 )
 FORMATS = (
     Format("imzML", "imzml", (".imzml",), rb".*[<:]mzML\s.*IMS:10000(30|31|80)"),
-    Format("mzML", "mzml", (".mzml",), rb".*[<:](indexed)?mzML[\s>]"),
-    Format("mzXML", "mzxml", (".mzxml",), rb".*[<:](mzXML|msRun)[\s>]"),
+    Format("mzML", "mzml", (".mzml",), rb".*?[<:](indexed)?mzML[\s>]"),
+    Format("mzXML", "mzxml", (".mzxml",), rb".*?[<:](mzXML|msRun)[\s>]"),
     Format("mzMLb", "mzmlb", (".mzmlb",), _HDF5),
     Format("ANDI netCDF", "andi", (".cdf", ".nc"), rb"CDF[\x01\x02]"),
     Format("MGF", "mgf", (".mgf",), rb"[^\0]*?BEGIN IONS"),

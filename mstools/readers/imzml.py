@@ -15,6 +15,7 @@ from mstools.readers import psi_chunks
 from mstools.readers.codecs import Codec
 from mstools.readers.psi import Chunk
 from mstools.readers.psi_terms import PIXEL, Arrays
+from mstools.readers.ranges import Part, cut_file
 from mstools.readers.streams import opened
 
 OFFSET, LENGTH, ENCODED_LENGTH = b"IMS:1000102", b"IMS:1000103", b"IMS:1000104"
@@ -22,7 +23,6 @@ _DEPTH = b"IMS:1000052"
 _UUID_TERM = re.compile(rb"<cvParam\b[^<>]*IMS:1000080[^<>]*>")
 _UUID_BYTES = 16
 _SLACK_BYTES = 64  # for the header of a compressed array
-_MIN_PART_BYTES = 1 << 16
 
 
 def binary_file(path: Path) -> Path:
@@ -33,13 +33,12 @@ def binary_file(path: Path) -> Path:
     raise MsError(f"{stem}.ibd is missing", "keep the .ibd file beside the .imzML file")
 
 
-def parts(path: Path) -> list[psi_chunks.Part]:
+def parts(path: Path) -> list[Part]:
     xml, ibd = path.stat().st_size, binary_file(path).stat().st_size
-    share = psi_chunks.PART_BYTES * xml // (xml + ibd)
-    return psi_chunks.cut_into_parts(path, max(share, _MIN_PART_BYTES))
+    return cut_file(path, xml / (xml + ibd))
 
 
-def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     with opened(path) as file:
         header = psi_chunks.read_header(file)
         with open(binary_file(path), "rb") as ibd:

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.record import record
-from mstools.readers.folders import Found, inputs_in
+from mstools.readers.folders import Found, inputs_in, is_sheet
 from mstools.readers.formats import MARKERS
 from mstools.readers.patterns import cells_from
 from mstools.readers.places import acquisition, real_path
 from mstools.readers.sheet import Entry, read_sheet
+from mstools.readers.streams import suffix_of
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +59,12 @@ def find_inputs(
     """In `watched` folders there may be nothing yet. `among` are paths found there before."""
     listed = _listed(sheet, axis_file) if sheet else {}
     found = {} if paths else listed
-    for name in paths if among is None else ():
+    # A pattern such as slides/* also names the files that go with the inputs.
+    beside = {other for name in paths for other in companions(name, axis_file) if other != name}
+    for name in (name for name in paths if among is None and name not in beside):
         for path, place in _behind(acquisition(name), axis_file, watched):
-            found.setdefault(place, listed.get(place) or Input(_tidy(path), path))
+            item = Input(_tidy(path), path, error=_misplaced(name) if path == name else None)
+            found.setdefault(place, listed.get(place) or item)
     for path in among or ():
         found[real_path(path)] = listed.get(real_path(path)) or Input(_tidy(path), path)
     if sheet:
@@ -90,6 +94,14 @@ def _behind(path: str, axis_file: str | None, watched: bool = False) -> list[Fou
     if not (found := inputs_in(path, axis_file)) and not watched:
         raise MsError("the folder holds no spectra", "see the formats in man ms-bin", path)
     return found
+
+
+def _misplaced(path: str) -> MsError | None:
+    if (suffix := suffix_of(path)) == ".ibd":
+        return MsError("it holds only an image's values", "name the .imzML file beside it", path)
+    if os.path.isfile(path) and is_sheet(path, suffix):
+        return MsError("it is a sample sheet, not spectra", "give it with --samples", path)
+    return None
 
 
 def _tidy(path: str) -> str:

@@ -25,6 +25,8 @@ _DESCRIBING = {*_NUMBERS, "TITLE", "XUNITS", "ORIGIN", ".IONIZATIONMODE", "BLOCK
 }
 _EVEN = re.compile(r"\((\w+)\+\+\((\w+)\.\.\.?\2\)\)")
 _PAIRS = re.compile(r"\((\w\d*)(\w\d*)(W?)(?:\.\.\.?\1\2\3)?\)")
+# Something other than its commas separates the numbers.
+_OTHERWISE_PARTED = re.compile(rb",\d+[ \t]*[-+\d@A-Ia-i](?<!\d\d)|\d[ \t]+-?\d+,\d")
 _SECONDS = {"SECONDS": 1, "MINUTES": 60}
 
 Labels = dict[str, str]
@@ -258,8 +260,8 @@ def _listed(page: Page) -> tuple[Array, Array]:
 def _even(page: Page, warnings: list[str]) -> tuple[Array, Array]:
     claimed = page.number("NPOINTS") or page.number("XDIM")
     table = page.table
-    if re.search(rb",\d+[ \t]*[-+\d@A-Ia-i](?<!\d\d)|\d[ \t]+-?\d+,\d", table):
-        table = _with_points(table) or table  # something else separates the numbers
+    if b"," in table and _OTHERWISE_PARTED.search(table):
+        table = _with_points(table) or table
     found = ordinates(table, claimed)
     count, factor = len(found.values), _factor(page, "XFACTOR")
     if not count:

@@ -7,6 +7,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError, MsError
 from mstools.core.record import record
+from mstools.readers.decimals import listed
 
 MAX_TABLE_POINTS = 4_000_000
 _VALUE, _DIFFERENCE, _REPEAT, _UNKNOWN, _LINE = range(5)
@@ -31,7 +32,7 @@ def _alphabet() -> tuple[Array, Array]:
         spelling[byte], kinds[byte] = b" ", _VALUE
     for byte, plain in zip(b"+-\x01\x02", (b" +", b" -", b"e", b"e-"), strict=True):
         spelling[byte] = plain
-    return np.array(spelling, "S3"), kinds
+    return np.array(spelling, "S4"), kinds
 
 
 _SPELLING, _KINDS = _alphabet()
@@ -59,22 +60,23 @@ def _check_count(count: float) -> None:
 def _tokens(table: bytes) -> tuple[Array, Array]:
     """Return the numbers and their kinds. Each line opens with one of the kind _LINE."""
     _check_count(len(table) / 8)  # before any work is spent on it
-    if re.search(rb"[\x01\x02]", table):
+    if b"\x01" in table or b"\x02" in table:
         raise DamagedError("a table holds something that is not a number")
     # E is also the digit 5, so true exponents are marked by bytes that text does not use.
-    if not _COMPRESSED.search(table):
+    if not (table.translate(None, b"0123456789.+- \n") and _COMPRESSED.search(table)):
         table = table.lower().replace(b"e-", b"\x02").replace(b"e+", b"e").replace(b"e", b"\x01")
     elif re.search(rb"[eE][-+]", table):
         table = re.sub(rb"(\.\d*)[eE]\+", b"\\1\x01", table)
         table = re.sub(rb"(\.\d*)[eE]-", b"\\1\x02", table)
     letters = np.frombuffer(b"\n" + table, np.uint8)
-    ends = _ENDS[letters]
-    starts = _STARTS[letters]
+    ends = _ENDS.take(letters)
+    starts = _STARTS.take(letters)
     starts[1:] |= ends[:-1] & ~ends[1:]
     kinds = _KINDS[letters[starts]]
     _check_count(len(kinds))
+    words = _SPELLING.take(letters).tobytes().translate(None, b"\0").split()
     try:
-        numbers = np.array(_SPELLING[letters].tobytes().replace(b"\0", b"").split(), np.float64)
+        numbers = listed(b",".join(words), len(words))
     except ValueError:
         numbers = np.empty(0)
     if len(numbers) != len(kinds) or not np.isfinite(numbers).all():
@@ -104,7 +106,9 @@ def ordinates(table: bytes, claimed: float | None) -> Ordinates:
     values, firsts = _summed(numbers, kinds), np.flatnonzero(opens)
     # After a difference, the next line repeats the last value as a check.
     checks = firsts[1:][(kinds[firsts[1:] - 1] == _DIFFERENCE) & (kinds[firsts[1:]] == _VALUE)]
-    failed = checks[~np.isclose(values[checks], values[checks - 1], 1e-9, 1e-6)]
+    failed = checks[
+        ~(abs(values[checks] - values[checks - 1]) <= 1e-6 + 1e-9 * abs(values[checks]))
+    ]
     warnings: tuple[str, ...] = ()
     if len(values) == claimed and len(failed):
         checks = checks[:0]  # this writer repeats nothing

@@ -11,6 +11,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.errors import DamagedError
 from mstools.core.table import Text
+from mstools.readers.decimals import listed
 
 # Windows of fixed size are read at every tag, so the buffer must go on past the text.
 PADDING = 256
@@ -135,7 +136,7 @@ class Markup:
         numbers = np.full(len(tags), np.nan)
         given = values != b""
         try:
-            numbers[given] = values[given].astype(np.float64)
+            numbers[given] = listed(b",".join(cells := values[given].tolist()), len(cells))
         except ValueError:
             numbers[:] = [number(value) for value in values.tolist()]
         return numbers

@@ -2,7 +2,9 @@
 
 import io
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,9 @@ from mstools.core.arrays import Array, offsets_of
 from mstools.core.errors import DamagedError
 from mstools.core.spectra import Points, Scans, Spectra, Wanted
 from mstools.core.table import Table, Text
+from mstools.readers.decimals import UNTIDY, short_lines
 from mstools.readers.expansion import check_expansion
+from mstools.readers.ranges import Part, cut_file, parts_from
 from mstools.readers.streams import CUT_SHORT, opened
 
 BLOCK_BYTES = 1 << 20
@@ -21,6 +25,8 @@ _BEGIN, _END = b"\nBEGIN IONS", b"\nEND IONS"
 _SPACE_OR_COMMENTS = re.compile(rb"\n(?:\s++|[#;!/][^\n]*+|\xef\xbb\xbf)++")
 _NO_PEAK = re.compile(rb"\n(?![\d.+-])([^\n]*)")
 _PEAK = re.compile(rb"\n[\d.]")
+_LAST_LINE = re.compile(_END + rb"\s*\n(?=BEGIN IONS)")
+_SEARCHED_BYTES = 1 << 18
 _NUMBER = re.compile(rb"-?\d*\.?\d+(?:[eE][-+]?\d+)?")
 _SECONDS = {b"RTINSECONDS": 1, b"RTINMINUTES": 60}
 _LEFT_OUT = "peaks outside BEGIN IONS and END IONS are left out"
@@ -28,16 +34,24 @@ _LEFT_OUT = "peaks outside BEGIN IONS and END IONS are left out"
 Fields = dict[bytes, bytes]
 
 
-def parts(path: Path) -> list[None]:
-    return [None]
+def parts(path: Path) -> list[Part]:
+    """Cut where a spectrum ends, so that each part reads like a whole file."""
+    cuts = {0}
+    with open(path, "rb") as file:
+        for part in cut_file(path, 1 / 4)[1:]:
+            file.seek(part.start)
+            if found := _LAST_LINE.search(file.read(_SEARCHED_BYTES)):
+                cuts.add(part.start + found.end())
+    return parts_from(sorted(cuts))
 
 
-def read(path: Path, part: None, wanted: Wanted) -> Iterator[Spectra]:
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     defaults: Fields | None = None
-    for text in _runs_of_spectra(path):
+    for text in _runs_of_spectra(path, part):
         before, *spectra = text.split(_BEGIN)
         if defaults is None:
-            defaults = _split(before)[0]
+            start = next(_runs_of_spectra(path, Part())) if part.start else before
+            defaults = _split(start.partition(_BEGIN)[0])[0]
         described, peaks, between = [], [], [before]
         for spectrum in spectra:
             body, ended, after = spectrum.lstrip(b" \t").partition(_END)
@@ -58,16 +72,20 @@ def read(path: Path, part: None, wanted: Wanted) -> Iterator[Spectra]:
         yield Spectra(scans, chosen, points, "centroid", warnings=warnings)
 
 
-def _runs_of_spectra(path: Path) -> Iterator[bytes]:
+def _runs_of_spectra(path: Path, part: Part) -> Iterator[bytes]:
     """Yield whole spectra, without comments, empty lines or indentation."""
     held, size = b"", 0
     with opened(path) as file:
-        while block := file.read(BLOCK_BYTES):
-            block += (rest := file.readline(MAX_SPECTRUM_BYTES))
+        file.seek(part.start)
+        stop = part.stop or sys.maxsize
+        while block := file.read(min(BLOCK_BYTES, stop - file.tell())):
+            block += (rest := file.readline(min(MAX_SPECTRUM_BYTES, stop - file.tell())))
             check_expansion(file)
             if b"\0" in block:
                 raise DamagedError("part of the file is zeros")
-            lines = b"\n" + block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            lines = b"\n" + block
+            if b"\r" in lines:
+                lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             held += _SPACE_OR_COMMENTS.sub(b"\n", lines).rstrip()
             whole, ended, held = held.rpartition(_END)
             size = len(held) if ended else size + len(block)
@@ -128,6 +146,9 @@ def _points(peaks: list[bytes]) -> Points:
 
 
 def _pairs(lines: bytes) -> Array:
+    with suppress(*UNTIDY):
+        separator = "\t" if b"\t" in lines[:80] else " "
+        return short_lines(lines.lstrip(), separator, 2).T.copy()
     table = np.loadtxt(io.BytesIO(lines), comments="#", usecols=(0, 1), ndmin=2, encoding="latin-1")
     return np.ascontiguousarray(table.T)
 

@@ -11,14 +11,15 @@ from mstools.readers.codecs import unbase64
 from mstools.readers.markup import MISSING, Markup, first_within
 from mstools.readers.psi import Chunk
 from mstools.readers.psi_terms import Arrays
+from mstools.readers.ranges import Part, cut_file
 from mstools.readers.streams import opened
 
 
-def parts(path: Path) -> list[psi_chunks.Part]:
-    return psi_chunks.cut_into_parts(path, psi_chunks.PART_BYTES)
+def parts(path: Path) -> list[Part]:
+    return cut_file(path)
 
 
-def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     axes = _Axes()
     with opened(path) as file:
         for markup in psi_chunks.chunks(file, psi_chunks.read_header(file), part):

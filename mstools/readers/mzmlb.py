@@ -14,21 +14,20 @@ from mstools.readers import codecs, psi_chunks
 from mstools.readers.datasets import Dataset, Stream, opened
 from mstools.readers.psi import Chunk, checked_counts
 from mstools.readers.psi_terms import Arrays
+from mstools.readers.ranges import Part, cut
 
 DATASET, OFFSET, LENGTH = b"MS:1002841", b"MS:1002842", b"MS:1002843"
 TRUNCATED, DELTA, LINEAR = b"MS:1003088", b"MS:1003089", b"MS:1003090"
 ZSTD = b"MS:1003780"  # like zlib, it names what HDF5 has already undone
-_MIN_PART_BYTES = 1 << 16
 
 
-def parts(path: Path) -> list[psi_chunks.Part]:
+def parts(path: Path) -> list[Part]:
     with opened(path) as file:
         xml = Dataset(file, "mzML").size
-    share = psi_chunks.PART_BYTES * xml // (xml + path.stat().st_size)
-    return psi_chunks.byte_ranges(xml, max(share, _MIN_PART_BYTES))
+    return cut(xml, xml / (xml + path.stat().st_size))
 
 
-def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     with opened(path) as file:
         datasets: dict[str, Dataset] = {}
 

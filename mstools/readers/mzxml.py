@@ -14,6 +14,7 @@ from mstools.core.table import Table
 from mstools.readers import codecs, psi, psi_chunks
 from mstools.readers.markup import MISSING, Markup, number
 from mstools.readers.psi_terms import at_level
+from mstools.readers.ranges import Part, cut_file
 from mstools.readers.streams import opened
 
 MZXML = psi_chunks.Grammar(b"scan", b"msRun", (b"mzXML", b"msRun"), (b"/msRun",))
@@ -38,11 +39,11 @@ _CONTENTS = {
 }
 
 
-def parts(path: Path) -> list[psi_chunks.Part]:
-    return psi_chunks.cut_into_parts(path, psi_chunks.PART_BYTES)
+def parts(path: Path) -> list[Part]:
+    return cut_file(path)
 
 
-def read(path: Path, part: psi_chunks.Part, wanted: Wanted) -> Iterator[Spectra]:
+def read(path: Path, part: Part, wanted: Wanted) -> Iterator[Spectra]:
     with opened(path) as file:
         header = psi_chunks.read_header(file, MZXML)
         stated = _CENTROIDED.findall(header.text)

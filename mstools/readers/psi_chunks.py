@@ -4,16 +4,15 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from mstools.core.errors import DamagedError, MsError
 from mstools.core.record import record
 from mstools.readers.expansion import check_expansion
 from mstools.readers.markup import PADDING, Markup
-from mstools.readers.streams import CUT_SHORT, is_gzipped
+from mstools.readers.ranges import Part
+from mstools.readers.streams import CUT_SHORT
 
 CHUNK_BYTES = 1 << 23
-PART_BYTES = 1 << 25
 MAX_ELEMENT_BYTES = 1 << 28
 MAX_HEADER_BYTES = 1 << 25
 _STEP_BYTES = 1 << 16
@@ -44,28 +43,6 @@ class Header:
     size: int  # of that stretch in the file
     prefix: bytes
     groups: bytes  # the parameter groups that spectra refer to
-
-
-@record
-class Part:
-    """The spectra that start in a byte range. The last part has no end."""
-
-    start: int = 0
-    stop: int | None = None
-
-
-def cut_into_parts(path: Path, part_bytes: int) -> list[Part]:
-    return [Part()] if is_gzipped(path) else byte_ranges(path.stat().st_size, part_bytes)
-
-
-def byte_ranges(size: int, part_bytes: int) -> list[Part]:
-    if size <= part_bytes // 4:
-        return [Part()]
-    # Parts shrink towards the end, so that the workers finish together.
-    starts = [0]
-    while (left := size - starts[-1]) > part_bytes // 8:
-        starts.append(starts[-1] + min(part_bytes, max(left // 3, part_bytes // 16, 1)))
-    return [Part(*ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 
 
 def read_header(file: io.BufferedReader, grammar: Grammar = MZML) -> Header:

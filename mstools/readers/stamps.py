@@ -34,6 +34,8 @@ def stamp_of(path: str, axis_file: str | None) -> Stamp:
     size, changed = sum(own[1] for own in facts), max(own[3] for own in facts)
     # An instrument whose clock is ahead must not be waited for.
     modified = max(min(own[2:]) if os.name == "posix" else own[2] for own in facts) / 1e9
+    if ".imzml" in path.lower() and not any(name.lower().endswith(".ibd") for name, _ in parts):
+        modified = changed / 1e9  # a copy keeps its old time while its .ibd is still to come
     summary = zlib.crc32(repr([(os.path.basename(own[0]), *own[1:]) for own in facts]).encode())
     fresh = abs(now - changed) < (_TICK_NS if changed % 10**9 else _COARSE_TICK_NS)
     return Stamp(f"{size}:{changed}:{summary}", size, modified, fresh)

@@ -19,6 +19,12 @@ def suffix_of(path: Path | str) -> str:
     return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
+def version_of(path: Path) -> tuple[int, ...]:
+    """Return what keeps a cache from serving a file that has changed."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def is_gzipped(path: Path) -> bool:
     with open(path, "rb", buffering=0) as file:
         return file.read(2) == _GZIP

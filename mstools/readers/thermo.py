@@ -28,7 +28,7 @@ from mstools.core.spectra import (
 )
 from mstools.core.table import Text
 from mstools.readers import thermo_profile
-from mstools.readers.streams import is_gzipped
+from mstools.readers.streams import is_gzipped, version_of
 
 PART_BYTES = 1 << 25
 _CONVERT = "convert it to mzML with ThermoRawFileParser or msconvert"
@@ -46,8 +46,7 @@ def parts(path: Path) -> list[tuple[int, int]]:
 
 
 def read(path: Path, part: tuple[int, int], wanted: Wanted) -> Iterator[Spectra]:
-    status = path.stat()
-    run = _run(path, (os.getpid(), status.st_ino, status.st_size, status.st_ctime_ns))
+    run = _run(path, (os.getpid(), version_of(path)))
     number, count = part
     every = run.with_precursors() if (wanted.ms_level or 1) > 1 else run.scans
     start, stop = (len(every) * n // count for n in (number, number + 1))

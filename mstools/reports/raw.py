@@ -3,41 +3,48 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mstools import readers
+from mstools.binning.crashes import crash_error, each_alone
 from mstools.binning.kinds import filter_kind
 from mstools.binning.resample import is_profile
+from mstools.binning.shares import Task, shared_out
 from mstools.core.errors import MsError, about
 from mstools.core.parallel import Workers
+from mstools.core.processes import Crash
 from mstools.core.spectra import NOT_MS, Spectra, Wanted
 from mstools.core.table import length, numbers
-from mstools.readers.formats import Format
 from mstools.readers.inputs import Input
 
 _POLARITIES = {1: " positive", -1: " negative", 0: ""}
 _MOST_FILTERS = 20
-_Part = tuple[str, Format, Path, Any]
+_RANGED = ("rt", "x", "y")
 
 
 @dataclass
 class _Survey:
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by topic and kind
     ends: dict[str, list[float]] = field(default_factory=dict)
+    format: str = ""
+    error: MsError | None = None
 
     def add(self, spectra: Spectra) -> None:
         scans, points, counts = spectra.scans, spectra.points, self.counts
-        for level, sign in zip(scans.levels.tolist(), scans.polarities.tolist(), strict=True):
+        kinds = Counter(zip(scans.levels.tolist(), scans.polarities.tolist(), strict=True))
+        for (level, sign), count in kinds.items():
             name = "not MS" if level == NOT_MS else f"MS{level}" if level else "spectra"
-            counts["scans", name + _POLARITIES[sign]] += 1
+            counts["scans", name + _POLARITIES[sign]] += count
         if scans.filters:
-            counts.update(("filters", filter_kind(f)) for f in scans.filters.tolist() if f)
+            for name, count in Counter(filter(None, scans.filters.tolist())).items():
+                counts["filters", filter_kind(name)] += count
         counts.update(("warnings", warning) for warning in spectra.warnings)
         counts["points", ""] += len(points.intensities)
-        ranges = {name: numbers(scans.columns, name) for name in ("rt", "x", "y")}
+        ranges = {name: numbers(scans.columns, name) for name in _RANGED if name in scans.columns}
         if features := spectra.features:
             counts["mode", "feature table"] += 1
             counts["features", ""] += length(features)
@@ -52,8 +59,8 @@ class _Survey:
         if spectra.error_ppm:
             ranges["error_ppm"] = np.array([spectra.error_ppm])
         for name, values in ranges.items():
-            if len(values := values[~np.isnan(values)]):
-                self.reach(name, [values.min().item(), values.max().item()])
+            if len(values) and not np.isnan(low := np.fmin.reduce(values)):
+                self.reach(name, [low.item(), np.fmax.reduce(values).item()])
 
     def reach(self, name: str, ends: list[float]) -> None:
         ends = [*self.ends.get(name, []), *ends]
@@ -66,15 +73,15 @@ class _Survey:
 def describe_inputs(
     inputs: Sequence[Input], axis_file: str | None, workers: Workers
 ) -> dict[str, Any]:
-    parts: list[_Part] = []
-    for item in inputs:
-        with about(item.name):
-            item.size()
-            format = readers.detect(path := Path(item.path))
-            parts += [(item.name, format, path, part) for part in readers.parts(format, path)]
-    whole = _Survey()
-    for survey in workers.map(_survey, Wanted(axis_file=axis_file), parts, "reading"):
-        whole.counts += survey.counts
+    tasks, wanted = shared_out(inputs, workers), Wanted(axis_file=axis_file)
+    whole, formats = _Survey(), []
+    surveys = each_alone(workers, _surveys, wanted, tasks, _crashed)
+    for task, survey in zip(chain(*tasks), surveys, strict=True):
+        if survey.error:
+            with about(inputs[task.input].name):
+                raise survey.error
+        formats.append(survey.format)
+        whole.counts.update(survey.counts)
         for name, ends in survey.ends.items():
             whole.reach(name, ends)
     if not (scans := whole.of("scans")):
@@ -90,7 +97,7 @@ def describe_inputs(
     }
     return {
         "kind": "raw",
-        "format": ", ".join(dict.fromkeys(part[1].name for part in parts)),
+        "format": ", ".join(dict.fromkeys(formats)),
         "whole": True,
         "spectra": sum(scans.values()),
         "scans": scans,
@@ -101,10 +108,18 @@ def describe_inputs(
     }
 
 
-def _survey(wanted: Wanted, task: _Part) -> _Survey:
-    name, format, path, part = task
-    survey = _Survey()
-    with about(name):
-        for spectra in readers.read(format, path, part, wanted):
-            survey.add(spectra)
-    return survey
+@np.errstate(all="ignore")  # damaged values are refused in one line
+def _surveys(wanted: Wanted, tasks: list[Task]) -> list[_Survey]:
+    surveys = [_Survey() for _ in tasks]
+    for task, survey in zip(tasks, surveys, strict=True):
+        try:
+            for spectra in task.read(wanted):
+                survey.add(spectra)
+            survey.format = (task.format or readers.detect(Path(task.path))).name
+        except MsError as error:
+            survey.error = error.with_traceback(None)
+    return surveys
+
+
+def _crashed(task: Task, crash: Crash) -> _Survey:
+    return _Survey(error=crash_error(task.path, task.size, crash))

@@ -1,9 +1,15 @@
 """From a feature table with gaps to a matrix, a model and answers."""
 
+import shutil
+
 import anndata
 import numpy as np
 import pytest
 from sklearn.impute import SimpleImputer
+
+from mstools.core.errors import MsError
+from tests.binning.running import Binned
+from tests.shell import Shell
 
 NAMES = [f"s{n:02}" for n in range(20)]
 
@@ -17,8 +23,9 @@ def write_mzmine(path, values, mz, order=slice(None)):
     path.write_text("\n".join([",".join(header), *lines[order]]))
 
 
-@pytest.fixture
-def table(sh):
+@pytest.fixture(scope="module")
+def binned(tmp_path_factory):
+    sh = Shell(tmp_path_factory.mktemp("table"))
     rng = np.random.default_rng(0)
     values = rng.integers(100, 200, (20, 8)).astype(np.float32)
     values[::2, 3] += 500
@@ -28,7 +35,13 @@ def table(sh):
     lines = [f"t.csv,{name},{'ab'[n % 2]}\n" for n, name in enumerate(NAMES)]
     (sh.folder / "s.csv").write_text("file,Sample,label\n" + "".join(reversed(lines)))
     sh("ms-bin --samples s.csv -o m.h5")
-    return values, mz
+    return sh.folder, values, mz
+
+
+@pytest.fixture
+def table(sh, binned):
+    shutil.copytree(binned[0], sh.folder, dirs_exist_ok=True)
+    return binned[1:]
 
 
 def test_names_positions_times_and_gaps_are_kept(sh, table):
@@ -41,7 +54,7 @@ def test_names_positions_times_and_gaps_are_kept(sh, table):
     assert matrix.obs.group.nunique() == 20
     tic = sh.matrix("ms-norm --tic m.h5").x
     np.testing.assert_allclose(tic, values / np.nansum(values, 1, keepdims=True), 1e-6)
-    assert list(sh.matrix("ms-bin t.csv --range 0:500").positions) == list(mz[mz < 500])
+    assert list(Binned(sh.folder / "t.csv", range=(0, 500)).positions) == list(mz[mz < 500])
 
 
 @pytest.mark.parametrize("method", ["median", "mean"])
@@ -69,7 +82,8 @@ def test_new_tables_are_matched_by_feature(sh, table):
     write_mzmine(sh.folder / "other.csv", values, mz + 1)
     (row,) = sh.table("ms-predict model.h5 other.csv")
     assert (row["status"], "features differ" in row["reason"]) == ("rejected", True)
-    assert "features differ" in sh.fails("ms-bin t.csv other.csv -o out.h5")
+    with pytest.raises(MsError, match="features differ"):
+        Binned(sh.folder / "t.csv", sh.folder / "other.csv")
 
 
 def test_a_model_that_cannot_fill_gaps_rejects_them(sh, table):
@@ -81,7 +95,8 @@ def test_a_model_that_cannot_fill_gaps_rejects_them(sh, table):
     assert rejected == list(np.isnan(values).any(axis=1))
 
 
-@pytest.mark.parametrize("options", ["--width 1", "--per file", "--min-tic 1", "a.txt"])
+@pytest.mark.parametrize("options", [{"width": 1}, {"per": "file"}, {"min_tic": 1}, {}])
 def test_a_feature_table_is_not_binned_or_mixed_with_spectra(sh, table, options):
     (sh.folder / "a.txt").write_text("1 2\n3 4\n")
-    assert "feature table" in sh.fails(f"ms-bin t.csv {options} -o out.h5")
+    with pytest.raises(MsError, match="feature table"):
+        Binned(sh.folder / "t.csv", *[sh.folder / "a.txt"] * (not options), **options)

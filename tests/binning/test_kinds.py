@@ -31,7 +31,8 @@ def test_a_time_range_is_half_open_and_travels_with_the_model(sh, waters):
     (sh.folder / "s.csv").write_text("file,spectrum,label\nw.mzML,1,a\nw.mzML,3,b\n")
     sh("ms-bin --samples s.csv --rt-range 1:4 --scan-filter function=1 | ms-train -o model.h5")
     assert [row["spectrum"] for row in sh.table("ms-predict model.h5 w.mzML")] == ["1", "3"]
-    assert "no scan fits --rt-range" in sh.fails("ms-bin w.mzML --rt-range 60:70 -o m.h5")
+    with pytest.raises(MsError, match="no scan fits --rt-range"):
+        Binned(waters, rt_range=(60, 70))
 
 
 def test_only_lasting_differences_make_another_kind_of_scan():

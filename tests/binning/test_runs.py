@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mstools.core.errors import MsError
-from mstools.readers import psi_chunks
 from tests.binning.running import Binned
 from tests.builders import Scan, write_mzml, write_mzxml
+from tests.readers.reading import shrink_sizes
 
 MZ = np.array([100.5, 101.5, 102.5, 103.5])
 WINDOWS = [425.5, 412.5, 437.5]
@@ -45,8 +45,7 @@ def test_trimming_by_share(tmp_path_factory, count, start, end, scaled):
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_a_cut_off_trims_only_the_ends(tmp_path, monkeypatch, in_parts):
     if in_parts:
-        monkeypatch.setattr("mstools.binning.study.TASK_BYTES", 1)
-        monkeypatch.setattr(psi_chunks, "PART_BYTES", 2000)
+        shrink_sizes(monkeypatch, part=2000)
     values = np.outer([1, 2, 10, 3, 20, 10, 9, 1], [1, 2, 3, 4.0])
     path = write_mzml(tmp_path / "a.mzML", run_of(values))
     found = Binned(path, width=1, trim_below=100)
@@ -78,15 +77,15 @@ def test_runs_that_make_no_tensor_are_named(sh):
     write_mzml(sh.folder / "a.mzML", scans)
     write_mzml(sh.folder / "other.mzML", dia_run(windows=[412.5, 500])[0])
     write_mzml(sh.folder / "bare.mzML", [replace(scan, precursor=None) for scan in scans])
-    line = "ms-bin --range 100:104 -o m.h5 --dia"
-    assert "other.mzML: the precursor 500 is in no" in sh.fails(f"{line} 2 a.mzML other.mzML")
-    assert "bare.mzML: its scans state no isolation window" in sh.fails(f"{line} 2 bare.mzML")
-    assert "give --dia 7 or less" in sh.fails(f"{line} 8 a.mzML")
-    assert "needs the fragments' --range" in sh.fails("ms-bin --dia 2 a.mzML", 2)
-    assert sh.run(f"{line} 2 --keep-going bare.mzML a.mzML").returncode == 3
     write_mzml(sh.folder / "dda.mzML", dia_run(1, windows=[500, 610, 500, 720, 333])[0])
-    assert "do not come round" in sh.fails(f"{line} 2 dda.mzML")
-    assert sh.run(f"{line} 2 --keep-going dda.mzML a.mzML").returncode == 3
+    done = sh.run("ms-bin --range 100:104 --dia 2 --keep-going {bare,dda,a,other}.mzML -o m.h5")
+    assert done.returncode == 3
+    assert "bare.mzML: its scans state no isolation window" in done.stderr
+    assert "other.mzML: the precursor 500 is in no" in done.stderr
+    for name, cycles, words in [("a", 8, "give --dia 7 or less"), ("dda", 2, "do not come round")]:
+        with pytest.raises(MsError, match=words):
+            Binned(sh.folder / f"{name}.mzML", dia=cycles, range=(100, 104))
+    assert "needs the fragments' --range" in sh.fails("ms-bin --dia 2 a.mzML", 2)
     assert "a tensor" in sh.fails("ms-norm --savgol 3,1 m.h5")
     assert "w412.5_c1_mz103.5" in sh("ms-export m.h5").stdout
     sh("ms-bin --range 100:104 --dia 3 other.mzML -o other.h5")

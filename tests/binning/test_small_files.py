@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from mstools.binning.advice import advice
 from mstools.core.errors import MsError
 from tests.binning.running import Binned
-from tests.builders import random_scans, write_mzml
+from tests.builders import Scan, random_scans, write_imzml, write_mzml
 
 
 @pytest.mark.parametrize("options", [{}, {"per": "file"}, {"method": "max"}, {"min_tic": 7000}])
@@ -74,3 +75,26 @@ def test_a_wrapped_header_does_not_lose_its_first_columns(tmp_path):
     (tmp_path / "t.csv").write_text('label,"patient\nid",10.5,11.5,12.5\na,p,1,2,3\nb,q,3,4,5\n')
     with pytest.raises(MsError, match="line break"):
         Binned(tmp_path / "t.csv")
+
+
+def test_the_side_files_that_a_pattern_names_are_told_from_spectra(tmp_path):
+    write_imzml(tmp_path / "a.imzML", random_scans(2))
+    (sheet := tmp_path / "samples.csv").write_text("file,label\na.imzML,ill\n")
+    assert Binned(*tmp_path.iterdir(), samples=sheet).obs["label"] == ["ill"] * 2
+    for name, remedy in [("a.ibd", "name the .imzML"), ("samples.csv", "with --samples")]:
+        with pytest.raises(MsError, match=remedy):
+            Binned(tmp_path / name)
+
+
+def test_likely_slips_get_advice(tmp_path):
+    def advised(*, label_from=None, **options):
+        matrix = Binned(tmp_path, label_from=label_from, **options).matrix
+        return " ".join(advice(matrix, [str(tmp_path)], label_from, options.get("per")))
+
+    for label in "ab":
+        (tmp_path / label).mkdir()
+        write_mzml(tmp_path / label / "p1.mzML", [Scan([-5, 9], [1, 2], t) for t in (0, 900)])
+    (tmp_path / "samples.csv").write_text("file,label\na/p1.mzML,a\n")
+    assert all(option in advised() for option in ("--samples", "--per file", "--axis raman"))
+    assert advised(label_from="folder", per="spectrum", axis="raman") == ""
+    assert "1 group took several labels" in advised(label_from="{label}/{group}")

@@ -4,19 +4,21 @@ import numpy as np
 import pytest
 
 from tests.builders import random_scans, write_andi, write_imzml, write_mzml
+from tests.cluster import crashing
+from tests.shell import MatrixFile
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """Small files for several tasks, and one large enough to be cut into parts."""
+    """Small files that share a task, and one large enough to be cut into parts."""
     folder = tmp_path_factory.mktemp("study")
-    runs = [random_scans(2, seed=seed) for seed in range(200)] + [random_scans(60, 12_000)]
+    runs = [random_scans(2, seed=seed) for seed in range(29)] + [random_scans(60, 12_000)]
     for number, scans in enumerate(runs):
         write, suffix = [(write_imzml, "imzML"), (write_andi, "cdf"), (write_mzml, "mzML")][
             number % 3
         ]
         write(folder / f"{number:03}.{suffix}", scans)
-    assert (folder / "200.mzML").stat().st_size > 1 << 23
+    assert (folder / "029.mzML").stat().st_size > 1 << 23
     return folder, runs
 
 
@@ -42,7 +44,7 @@ def test_one_bad_file_stops_the_run_unless_told_to_keep_going(sh, tmp_path):
     assert done.returncode == 3
     named = [message.split(": ")[1] for message in done.stderr.splitlines()]
     assert named == ["cut.mzML", "empty.mzML", "gone.mzML"]
-    assert sh.matrix("cat m.h5").obs["file"] == ["a.mzML", "a.mzML"]
+    assert MatrixFile(tmp_path / "m.h5").obs["file"] == ["a.mzML", "a.mzML"]
 
 
 def test_keeping_going_with_nothing_left_is_a_failure(sh, tmp_path):
@@ -68,7 +70,13 @@ def collecting(results, total, title):
 gc.disable()
 inputs, workers = find_inputs([{str(study[0])!r}], None), Workers(2, collecting)
 with spool_folder() as folder:
-    print(bin_study(inputs, Request(Binning()), folder, workers, False).matrix.rows.count)
+    print(bin_study(inputs, Request(Binning(min_tic=0)), folder, workers, False).matrix.rows.count)
 """
     (sh.folder / "script.py").write_text(script)
-    assert sh("python script.py").stdout == "460\n"
+    assert sh("python script.py").stdout == "118\n"
+
+
+def test_describing_a_file_that_crashes_its_library_is_one_line(sh):
+    sh.env["PYTHONPATH"] = crashing.libraries(sh.folder)
+    crashing.raw_file(sh.folder / "a.raw")
+    assert "a.raw: it crashed the library" in sh.fails("ms-info a.raw")

@@ -6,7 +6,7 @@ import pytest
 from mstools import readers
 from mstools.core.errors import MsError
 from mstools.core.spectra import Wanted
-from mstools.readers import andi, imzml, mgf, mzmlb, psi, psi_chunks
+from mstools.readers import andi, mgf, psi, psi_chunks, ranges
 from tests.builders import Scan
 
 
@@ -45,11 +45,10 @@ def refusal(path):
 
 def shrink_sizes(patch, part=600, chunk=300, batch=25):
     """Make a small file take the route of a huge one."""
-    patch.setattr(psi_chunks, "PART_BYTES", part)
-    patch.setattr(imzml, "_MIN_PART_BYTES", part)
-    patch.setattr(mzmlb, "_MIN_PART_BYTES", part)
+    patch.setattr(ranges, "PART_BYTES", part)
+    patch.setattr(ranges, "MIN_PART_BYTES", part)
     patch.setattr(mgf, "BLOCK_BYTES", chunk)
     patch.setattr(psi_chunks, "CHUNK_BYTES", chunk)
     patch.setattr(psi, "BATCH_POINTS", batch)
     patch.setattr(andi, "BATCH_POINTS", batch)
-    patch.setattr("mstools.binning.study.TASK_BYTES", part)
+    patch.setattr("mstools.binning.shares.TASK_BYTES", part)

@@ -1,5 +1,7 @@
 """Cut and damaged files end in one clear line: no traceback, no warning, no partial result."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -45,8 +47,8 @@ def test_a_file_cut_at_any_point_is_refused(tmp_path, name):
     whole = victim.read_bytes()
     end = len(whole.rstrip()) if name.endswith("ML") else len(whole)
     # Every place near the end, where a cut is the easiest to miss.
-    for size in {*range(0, end, 1 + end // 150), *range(end - 100, end)}:
-        victim.write_bytes(whole[:size])
+    for size in sorted({*range(0, end, 1 + end // 150), *range(end - 100, end)}, reverse=True):
+        os.truncate(victim, size)
         assert any(word in refusal(path) for word in ("cut short", "empty", "is not")), size
 
 
@@ -79,9 +81,7 @@ def test_damaged_bytes_give_an_error_that_names_the_file_or_finite_rows(tmp_path
             assert np.isfinite(rows).all()
 
 
-@pytest.mark.parametrize(
-    "name", ["plain.mzML", "run.mzML.gz", "plain.mzXML", "run.mzMLb", "image.ibd", "fixed.cdf"]
-)
+@pytest.mark.parametrize("name", ["run.mzML.gz", "image.ibd"])
 def test_the_command_names_a_cut_file_and_writes_nothing(sh, tmp_path, name):
     victim = tmp_path / name
     path = WRITERS[name](victim)

@@ -3,6 +3,7 @@ import gzip
 import numpy as np
 import pytest
 
+from mstools import readers
 from tests.builders import Scan, random_scans, replacing
 from tests.readers.reading import assert_same_points, read, refusal, shrink_sizes
 
@@ -130,3 +131,10 @@ def test_a_cut_is_refused_unless_it_falls_between_spectra(write):
 )
 def test_a_broken_file_is_refused_with_its_fault(write, edit, problem):
     assert problem in refusal(write(edit(as_mgf(SCANS))))
+
+
+def test_every_part_keeps_the_global_charge(write, monkeypatch):
+    shrink_sizes(monkeypatch)
+    path = write("CHARGE=1-\n" + as_mgf(SCANS))
+    assert len(readers.parts(readers.detect(path), path)) > 2
+    assert [scan.polarity for scan in read(path)] == ["-"] * len(SCANS)

@@ -111,12 +111,28 @@ FILES = {
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
-@pytest.mark.parametrize("name", FILES)
-def test_a_file_past_a_limit_is_refused(sh, tmp_path, name):
-    FILES[name](tmp_path / name)
-    message = sh.fails(f"ulimit -v 1000000 -t 3; ms-bin {name} -o m.h5")
-    assert message.startswith(f"ms-bin: {name}: ")
-    assert ("never expanded" if "entities" in name else "limit") in message
+def test_files_past_a_limit_are_refused(sh, tmp_path):
+    for name, make in FILES.items():
+        make(tmp_path / name)
+    write_mzml(tmp_path / "sound.mzML", ONE)
+    line = f"ms-bin sound.mzML {' '.join(FILES)} --width 1 --keep-going -j 1 -o m.h5"
+    done = sh.run(f"ulimit -v 1000000 -t 30; {line}")
+    assert done.returncode == 3
+    for name, message in zip(FILES, done.stderr.splitlines(), strict=True):
+        assert message.startswith(f"ms-bin: {name}: ")
+        assert ("never expanded" if "entities" in name else "limit") in message
+
+
+def test_a_blosc_chunk_must_claim_its_own_size(tmp_path):
+    import hdf5plugin
+
+    scans, storage = [Scan(range(500), range(500))], hdf5plugin.Blosc()
+    path = write_mzmlb(tmp_path / "a.mzMLb", scans, **storage)
+    assert read(path)[0].mz.tolist() == list(range(500))
+    with h5py.File(path, "r+") as file:
+        zeros = file.create_dataset("z", data=np.zeros(10**6), chunks=(10**6,), **storage)
+        file["mz"].id.write_direct_chunk((0,), zeros.id.read_direct_chunk((0,))[1])
+    assert "'mz' is damaged" in refusal(path)
 
 
 @pytest.mark.parametrize("name", ["run.mzML", "run.mzML.gz"])

@@ -14,7 +14,7 @@ from mstools import readers
 from mstools.core.errors import MsError
 from mstools.core.spectra import Wanted
 from mstools.core.table import join, text
-from mstools.readers import text as text_reader
+from tests.readers.reading import shrink_sizes
 
 AXIS = np.arange(995.25, 1001, 0.5)
 VALUES = np.random.default_rng(0).uniform(1, 3000, (9, len(AXIS))).round(2)
@@ -142,9 +142,9 @@ def test_any_text_is_read_or_refused_in_words(tmp_path, content):
 
 
 @pytest.mark.parametrize("style", ["plain", "crlf", "cr", "title", "padded"])
-@pytest.mark.parametrize("part_bytes", [7, 100, 333])
+@pytest.mark.parametrize("part_bytes", [70, 333, 900])
 def test_a_table_cut_into_parts_loses_and_repeats_no_row(tmp_path, monkeypatch, style, part_bytes):
-    monkeypatch.setattr(text_reader, "PART_BYTES", part_bytes)
+    shrink_sizes(monkeypatch, part_bytes)
     for rows in (WIDE, COLUMNS):
         assert read(saved(tmp_path, STYLES[style](rows)))[0] == expected(VALUES)
 
@@ -411,3 +411,20 @@ def test_a_far_cell_is_noticed_however_it_is_written(tmp_path):
             new.writestr(name, old.read(name).replace(b'<c r="B12" t="n">', b'<c r="XFD999999">'))
     with pytest.raises(MsError, match="spans more than"):
         read(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    "header", [[], ["mz", "intensity", "note"], ["sample", "mz", "intensity"], ["mz", "a", "b"]]
+)
+def test_spectra_pasted_together_are_not_summed(tmp_path, header, step):
+    def saved_with(positions):
+        cells = {"sample": "s1", "note": "ok"}
+        rows = [[cells.get(name, x if name == "mz" else 7.5) for name in header] for x in positions]
+        return saved(tmp_path, lines([header, *rows] if header else [[x, 7.5] for x in positions]))
+
+    with pytest.raises(MsError, match="start again after 12 lines"):
+        read(saved_with([*AXIS[::step], *AXIS[::step] + 0.125]))
+    stitched, unsorted = [*AXIS, *AXIS + 4.125][::step], np.random.default_rng(0).permutation(AXIS)
+    for positions in (stitched, list(unsorted)):
+        assert read(saved_with(positions))[0][0][0] == positions

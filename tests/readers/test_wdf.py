@@ -1,5 +1,6 @@
 """Renishaw WDF: single spectra, series, maps and interrupted runs."""
 
+import os
 import struct
 
 import numpy as np
@@ -116,9 +117,10 @@ def test_what_is_not_plain_spectra_is_refused(saved, options, cause):
 
 
 def test_a_file_cut_at_any_point_is_refused(saved):
-    content = wdf_file()
-    for size in range(4, len(content)):
-        assert "cut short" in refusal(saved(content[:size])), size
+    path = saved(content := wdf_file())
+    for size in reversed(range(4, len(content))):
+        os.truncate(path, size)
+        assert "cut short" in refusal(path), size
 
 
 def test_a_block_of_no_size_ends_the_walk(saved):

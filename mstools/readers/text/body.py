@@ -5,10 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import simdjson
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
@@ -22,6 +20,7 @@ from mstools.readers.cells import (
     is_number,
     split,
 )
+from mstools.readers.decimals import UNTIDY, long_lines, short_lines
 from mstools.readers.text.head import Line
 from mstools.readers.text.layout import CONVINCING, Layout
 from mstools.readers.text.names import SUMMARY, is_damaged, named_pair
@@ -37,8 +36,6 @@ _PLAIN_START = re.compile(
 )
 _FOOTER_BYTES = 1 << 14
 _WIDE = 32  # cells in a line
-_NEWLINE = ord("\n")
-_parser: Any = simdjson.Parser()
 
 
 def plain_pairs(blocks: Iterable[bytes]) -> Array | None:
@@ -84,9 +81,8 @@ def tables(
             number = _lines_before(path, offset) + error.line + 1
             raise MsError(f"line {number}{error.problem}", error.remedy) from None
         if last and stop is None:
-            _check_last_row(
-                values, named, whole=offset == layout.first.offset and layout.kind == "rows"
-            )
+            whole = offset == layout.first.offset and layout.kind == "rows"
+            _check_last_row(values, named, whole)
         columns = {name: Text.of(cells) for name, cells in zip(layout.named, named, strict=True)}
         for column in columns.values():
             check_readable(column.names)
@@ -144,36 +140,16 @@ def _without_footer(block: bytes, layout: Layout) -> bytes:
 
 
 def _as_json(block: bytes, layout: Layout) -> Parsed | None:
-    """Rewrite the block as JSON, which simdjson reads four times as fast as NumPy reads text."""
-    dialect = layout.dialect
-    if dialect.decimal == dialect.separator:
+    separator, decimal = layout.dialect.separator, layout.dialect.decimal
+    if decimal == separator:
         return None
     try:
-        narrow = len(layout.numeric) == layout.width < _WIDE
-        values, named = _narrow(block, layout) if narrow else _line_by_line(block, layout)
-    except (ValueError, TypeError, RuntimeError):
+        if len(layout.numeric) == layout.width < _WIDE:
+            return _in_order(short_lines(block, separator, layout.width, decimal), layout), []
+        values, named = _line_by_line(block, layout)
+    except UNTIDY:
         return None
     return _in_order(values, layout), named
-
-
-def _narrow(block: bytes, layout: Layout) -> Parsed:
-    size, width = len(block), layout.width
-    while size and block[size - 1] in b"\r\n":
-        size -= 1
-    document = bytearray().join((b"[", memoryview(block)[:size], b"\n"))
-    letters = np.frombuffer(document, np.uint8)
-    breaks = letters == _NEWLINE
-    rows = np.count_nonzero(breaks)
-    breaks |= letters == ord(layout.dialect.separator)
-    ends = breaks.nonzero()[0]
-    last = letters.take(ends[width - 1 :: width]).tobytes()
-    if len(ends) != rows * width or last != b"\n" * rows or document.find(b"[", 1) >= 0:
-        raise ValueError
-    if layout.dialect.decimal == ",":
-        letters[:] = np.frombuffer(bytes(document).translate(_table(layout.dialect)), np.uint8)
-    letters[ends] = ord(",")
-    letters[-1] = ord("]")
-    return np.frombuffer(_parser.parse(document).as_buffer(of_type="d")).reshape(rows, width), []
 
 
 def _line_by_line(block: bytes, layout: Layout) -> Parsed:
@@ -191,27 +167,13 @@ def _line_by_line(block: bytes, layout: Layout) -> Parsed:
     for column in layout.named.values():
         cells, at = (fronts, column) if column < before else (backs, column - layout.width)
         named.append([_unquoted(decoded(own[at])) for own in cells])
-    runs = [cells[0] for cells in backs]
     texts = (*(cells[:-1] for cells in fronts), *(cells[1:] for cells in backs))
     # A quoted cell may have held the separator, and a bare CR may end a line.
     odd = any(cell.count(b'"') % 2 or b"\r" in cell[:-2] for cells in texts for cell in cells)
-    if odd or any(b"[" in run for run in runs) or any('"' in "".join(cells) for cells in named):
+    if odd or any('"' in "".join(cells) for cells in named):
         raise ValueError
-    if separator != b",":
-        table = _table(layout.dialect)
-        runs = [run.translate(table) for run in runs]
-    runs[0] = b"[[" + runs[0]
-    runs[-1] += b"]]"
-    parsed = _parser.parse(b"],[".join(runs))
-    if {*map(len, parsed)} != {count}:
-        raise ValueError
-    return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(len(runs), count), named
-
-
-def _table(dialect: Dialect) -> bytes:
-    """Map a dialect to JSON's, and the mark that it does not use to something invalid."""
-    unused = {".": ",", ",": "."}[dialect.decimal]
-    return bytes.maketrans(f"{unused}{dialect.decimal}{dialect.separator}".encode(), b"?.,")
+    runs, dialect = [cells[0] for cells in backs], layout.dialect
+    return long_lines(runs, dialect.separator, count, dialect.decimal), named
 
 
 def _unquoted(cell: str) -> str:

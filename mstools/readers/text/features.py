@@ -20,6 +20,7 @@ from mstools.readers.cells import (
     lines_of,
     split,
 )
+from mstools.readers.decimals import listed
 from mstools.readers.records import TITLE_LINES
 
 _GAPS = {"", "na", "nan", "n/a", "#n/a", "null", "n. def."}
@@ -134,7 +135,8 @@ def read(path: Path, found: Found) -> Spectra:
     def numbers(at: int) -> Array:
         return _numbers([cells[at] for cells in rows], dialect, lines, header[at])
 
-    values = np.array([numbers(at) for at in samples])
+    values = _tidy(rows, list(samples), program) if dialect.decimal == "." else None
+    values = np.array([numbers(at) for at in samples]) if values is None else values
     if program.zero_is_gap:
         values[values == 0] = np.nan
     names = [str(n) if name is None else cells[name] for n, cells in enumerate(rows, 1)]
@@ -195,8 +197,9 @@ def _samples(program: Program, header: list[str], rows: list[list[str]]) -> dict
 
 
 def _is_remarks(rows: list[list[str]], at: int) -> bool:
-    cells = [cells[at] for cells in rows]
-    return not any(map(is_number, cells)) and any(cell.lower() not in _GAPS for cell in cells)
+    if any(is_number(cells[at]) for cells in rows):
+        return False
+    return any(cells[at].lower() not in _GAPS for cells in rows)
 
 
 def _class_counts(header: list[str], rows: list[list[str]]) -> range:
@@ -214,6 +217,19 @@ def _counts(rows: list[list[str]], at: int) -> Array:
         re.fullmatch(r"[0-9]{1,9}(?=([.,]0)?$)", cells[at].removesuffix(".0")) for cells in rows
     )
     return np.array([float(match[0]) if match else np.nan for match in whole])
+
+
+def _tidy(rows: list[list[str]], columns: list[int], program: Program) -> Array | None:
+    """Return a row per column, if every cell is a plain number or a usual gap."""
+    values = np.empty((len(rows), len(columns)))
+    gaps = dict.fromkeys(("", "NA"), "0" if program.zero_is_gap else "nan")
+    try:
+        for row, cells in zip(values, rows, strict=True):
+            own = [cells[at] for at in columns]
+            row[:] = listed(",".join(map(gaps.get, own, own)).encode(), len(own))
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else values.T
 
 
 def _numbers(cells: list[str], dialect: Dialect, lines: list[int], name: str) -> Array:
