@@ -7,10 +7,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from mstools.api.options import predictor_for
-from mstools.api.plain import Columns, PathLike, check_choice, check_positive, columns_of, names_of
+from mstools.api.plain import (
+    Columns,
+    PathLike,
+    check_choice,
+    check_positive,
+    columns_of,
+    sources_of,
+)
 from mstools.core.bundle import Bundle
 from mstools.core.compute import Compute
-from mstools.core.errors import MsError, UsageError, about, listing
+from mstools.core.errors import MsError, about, listing
 from mstools.core.parallel import Workers
 from mstools.core.table import join
 from mstools.evaluation.audit import audit, audit_scores, warn_of
@@ -177,9 +184,7 @@ def predict(
     """
     check_choice("per", per, ("spectrum", "file", "group"))
     check_positive(1, min_confidence=min_confidence)
-    names, sheet = names_of(paths), samples and os.fspath(samples)
-    if not (names or sheet):
-        raise UsageError("there is nothing to classify", "give paths or samples")
+    names, sheet = sources_of(paths, samples)
     compute = Compute(device.lower(), guest=True)
     predictor = predictor_for(
         os.fspath(model),

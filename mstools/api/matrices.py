@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mstools.api.plain import Columns, PathLike, check_choice, columns_of
+from mstools.api.plain import AXES, Columns, PathLike, check_choice, columns_of
 from mstools.binning.annotate import annotated, check_spelling, report_copies
 from mstools.binning.resample import is_profile
 from mstools.binning.vitals import identified_anew
@@ -115,7 +115,7 @@ def write_matrix(
     MsError
         If the shapes disagree, a number is not finite, or the annotations hold `fitted_on`.
     """
-    check_choice("axis", axis)
+    check_choice("axis", axis, AXES)
     pipes.check_target(name := os.fspath(path), [])
     with about(name):
         rows, points = _in_order(values, positions)
@@ -126,7 +126,7 @@ def write_matrix(
     profile = axis == "raman" or is_profile(points, "unknown")
     recipe = Recipe(Binning(axis), Grid("kept", count=rows.width, points=points, profile=profile))
     with pipes.output(name) as file:
-        matrix_file.write_matrix(file, Matrix(rows, obs, points, recipe, ("mstools.write_matrix",)))
+        matrix_file.write_matrix(file, Matrix(rows, obs, points, recipe))
 
 
 @np.errstate(over="ignore")
@@ -143,9 +143,10 @@ def _in_order(values: "ArrayLike", positions: "ArrayLike") -> tuple[Rows, Array]
     points, order = np.unique(given, return_index=True)
     if len(points) < len(given):
         raise MsError("two columns have the same position", "merge them")
-    step, sparse = BLOCK_VALUES // len(points) + 1, mostly_zeros(np.count_nonzero(x), *x.shape)
-    rows = Rows(*x.shape, lambda: map(Dense, np.split(x, range(step, len(x), step))))
-    rows = rows.map(lambda block: Dense(block.values.take(order, axis=1)))
+    count, width = x.shape
+    pieces = np.split(x, range(0, count, BLOCK_VALUES // width + 1)[1:])
+    rows = Rows(count, width, lambda: (Dense(piece.take(order, axis=1)) for piece in pieces))
+    sparse = mostly_zeros(int(np.count_nonzero(x)), count, width)
     return rows.map(lambda block: block.sparse()) if sparse else rows, points
 
 

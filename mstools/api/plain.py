@@ -12,15 +12,22 @@ from mstools.core.table import Table, Text
 
 PathLike = str | os.PathLike[str]
 Columns = dict[str, Array]
-_CHOICES = {
-    "axis": ("mz", "raman"),
-    "method": ("sum", "max", "interp"),
-    "polarity": ("+", "-", "both"),
-}
+AXES = "mz", "raman"
 
 
-def names_of(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    return [*map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths)]
+def _names_of(paths: PathLike | Iterable[PathLike]) -> list[str]:
+    if isinstance(paths, str | os.PathLike):
+        return [os.fspath(paths)]
+    return [os.fspath(path) for path in paths]
+
+
+def sources_of(
+    paths: PathLike | Iterable[PathLike], samples: PathLike | None
+) -> tuple[list[str], str | None]:
+    names, sheet = _names_of(paths), os.fspath(samples) if samples else None
+    if not (names or sheet):
+        raise UsageError("no input is named", "give paths or samples")
+    return names, sheet
 
 
 def columns_of(table: Table) -> Columns:
@@ -30,8 +37,8 @@ def columns_of(table: Table) -> Columns:
     }
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...] = ()) -> None:
-    if value not in (None, *(choices := choices or _CHOICES[name])):
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in (None, *choices):
         raise UsageError(f"{name} cannot be {value!r}", f"give one of {listing(choices)}")
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mstools import readers
-from mstools.api.options import request_for
-from mstools.api.plain import PathLike, check_choice, check_positive, names_of, span
+from mstools.api.plain import AXES, PathLike, check_choice, check_positive, sources_of, span
 from mstools.binning.crashes import watched
+from mstools.binning.defaults import request_for
 from mstools.binning.study import bin_study, spool_folder
 from mstools.core.arrays import Array
-from mstools.core.errors import MsError, UsageError, about
+from mstools.core.errors import MsError, about
 from mstools.core.parallel import Workers
 from mstools.core.spectra import Spectra, Wanted
 from mstools.core.table import Table, Text, take
@@ -24,6 +25,7 @@ from mstools.store import pipes
 from mstools.store.matrix_file import write_matrix
 
 log = logging.getLogger(__name__)
+POLARITIES = "+", "-", "both"
 
 
 class Spectrum(NamedTuple):
@@ -48,7 +50,7 @@ def read_spectra(
     Parameters
     ----------
     path : str or os.PathLike
-        A file of any format that ms-bin reads, or a vendor's folder.
+        A file of any format that ms-bin reads, or a vendor's folder of one acquisition.
     ms_level : int, optional
         Pass over the scans of other levels. By default all are read.
     polarity : {"+", "-"}, optional
@@ -73,7 +75,7 @@ def read_spectra(
         If the file is missing, damaged or of an unknown format. The spectra before the damage
         have been yielded by then.
     """
-    check_choice("polarity", polarity)
+    check_choice("polarity", polarity, POLARITIES)
     item = Input(os.fspath(path), acquisition(os.fspath(path)))
     batches = readers.read_whole(item.path, Wanted(ms_level, polarity, axis_file=axis_file))
     scanned, warned = 0, set[str]()
@@ -168,31 +170,40 @@ def bin_files(
     MsError
         If the options clash or an input fails. Nothing is written then.
     """
-    call = ", ".join(f"{name}={value!r}" for name, value in locals().items() if value)
     check_choice("per", per, ("spectrum", "window", "file"))
-    for name, value in (("method", method), ("polarity", polarity), ("axis", axis)):
-        check_choice(name, value)
+    check_choice("method", method, ("sum", "max", "interp"))
+    check_choice("polarity", polarity, POLARITIES)
+    check_choice("axis", axis, AXES)
     check_positive(width=width, ppm=ppm, window=window, min_tic=min_tic or None, ms_level=ms_level)
-    names, sheet, target = names_of(paths), samples and os.fspath(samples), os.fspath(output)
-    if not (names or sheet):
-        raise UsageError("there is nothing to bin", "give paths or samples")
-    request = request_for(
-        range=span("range", range),
-        width=width and float(width),
-        ppm=ppm and float(ppm),
-        per=per,
-        window=window and float(window),
-        method=method,
-        min_tic=min_tic and float(min_tic),
-        ms_level=ms_level and int(ms_level),
-        polarity=polarity,
-        axis=axis,
-        axis_file=axis_file,
-    )
-    inputs = find_inputs(names, sheet, label_from, axis_file)
+    (names, sheet), target = sources_of(paths, samples), os.fspath(output)
+    # The recipe is JSON, which has no place for NumPy's numbers.
+    options: dict[str, Any] = {
+        "range": span("range", range),
+        "width": width and float(width),
+        "ppm": ppm and float(ppm),
+        "per": per,
+        "window": window and float(window),
+        "method": method,
+        "min_tic": min_tic and float(min_tic),
+        "ms_level": ms_level and int(ms_level),
+        "polarity": polarity,
+        "axis": axis,
+        "axis_file": axis_file,
+    }
+    request, inputs = request_for(**options), find_inputs(names, sheet, label_from, axis_file)
     pipes.check_target(target, files_behind(inputs, sheet, axis_file))
+    others = {"samples": sheet, "label_from": label_from, "keep_going": keep_going or None}
+    line = shlex.join(["ms-bin", *names, *_typed(options | others), "-o", target])
     with spool_folder() as folder:
         study = bin_study(inputs, request, folder, Workers(), keep_going)
         with pipes.output(target) as path:
-            write_matrix(path, replace(study.matrix, history=(f"mstools.bin_files({call})",)))
+            write_matrix(path, replace(study.matrix, history=(line,)))
     return study.failures
+
+
+def _typed(options: dict[str, Any]) -> Iterator[str]:
+    """A history holds command lines, from which a report's script is made."""
+    for name, value in options.items():
+        text = ":".join(map(str, value)) if isinstance(value, tuple) else value
+        if value is not None:
+            yield "--" + name.replace("_", "-") + ("" if value is True else f"={text}")

@@ -13,6 +13,7 @@ from tests.shell import Shell
 # Options that are appended to the command lines that start so, to keep them small.
 ADDED = {
     "ms-": "-j 1",
+    "ms-simulate (?!.*--groups)": "--groups 12 --replicates 1 --scans 2",
     "ms-eval .*--data(?!.*--leave-out)": "--permutations 2",
     "ms-train .*--init": "--epochs 1 --param threads=1",
     "ms-(train|tune) .*--model forest(?!.*n_estimators)": "--param n_estimators=5",

@@ -102,7 +102,6 @@ def package(sh):
 # Shell lines, and functions of the shell.
 FILES = {
     "README.md": [sheet_for("study", "sheet.csv"), "rm model.h5"],
-    "docs/cluster.md": ["cp -r incoming new"],
     "docs/contributing.md": [package],
     "docs/editing.md": [
         clinic,
@@ -119,8 +118,9 @@ FILES = {
     "docs/foundation-models.md": [
         SLIDES,
         "ms-simulate --image 6x4 --groups 2 --seed 1 -o more-slides",
-        OTHERS,
-        sheet_for("other", "new.csv"),
+        """ms-simulate --image 6x4 --groups 1 --seed 2 -o new
+        ms-bin new/*.imzML | ms-label --regions new/*.geojson |
+            ms-export --annotations -o new.csv""",
     ],
     "docs/imaging.md": [histology],
     "docs/inputs.md": [proteins, sheet_for("study", "sheet.csv")],
@@ -141,6 +141,7 @@ FILES = {
     "docs/setup.md": ["cp -r study 'my study'"],
     "docs/statistics.md": [MODELS],
     "docs/unattended.md": [
-        "mkdir instrument; cp -r study instrument/case; touch -t 200101010000 instrument/*/*"
+        "rm study.h5; mkdir instrument; cp -r study instrument/case",
+        "touch -t 200101010000 instrument/*/*",
     ],
 }

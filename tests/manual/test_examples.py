@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from mstools.models import NETWORKS
 from tests.binning.test_runs import dia_run
 from tests.builders import write_mzml
 from tests.manual import files
@@ -22,16 +23,14 @@ def column(sh, table, name):
 
 
 def make(sh, name, variables, but=()):
-    """Make every named target, check that each has something to do, and return the outputs."""
+    """Make each named target in turn. Each must have something to do."""
     (sh.folder / "examples").symlink_to(ROOT / "examples")
     line, text = f"make -f examples/{name}.mk OUT=out {variables}", read(f"examples/{name}.mk")
     shrink_networks(sh, text)
     named = re.search(r"^\.PHONY:(.*)", sh(f"{line} -np").stdout, re.M)[1].split()
     for target in (target for target in named if target not in ("FORCE", *but)):
         assert "Nothing to be done" not in sh(f"{line} {target}").stdout
-    made = {path.name: path for path in (sh.folder / "out").iterdir()}
-    assert all(path.stat().st_size for path in made.values())
-    assert any(name.endswith(".pdf") for name in made)
+    assert {path.read_bytes()[:4] for path in sh.folder.glob("out/*.pdf")} == {b"%PDF"}
     assert "auc" in column(sh, "out/scores.tsv", "metric")
 
 
@@ -56,8 +55,11 @@ def test_raman_alhk(warm):
 
 def test_msmce(warm):
     warm(STUDY)
-    make(warm, "msmce", f"{SAMPLES} BIN='--width 4' SPLIT='--folds 2'")
-    assert len(set(column(warm, "out/costs.tsv", "model"))) > 10
+    backbones = re.search(r"^BACKBONES = (.*)", read("examples/msmce.mk"), re.M)[1].split()
+    assert {prefix + name for name in backbones for prefix in ("", "msmce-")} <= set(NETWORKS)
+    variables = "BIN='--width 4 --per file' SPLIT='--folds 2' BACKBONES='resnet50 transformer'"
+    make(warm, "msmce", f"{SAMPLES} {variables}")
+    assert column(warm, "out/costs.tsv", "model").count("parameters") == 4
 
 
 def test_ms1former(warm):
@@ -94,10 +96,10 @@ def test_fact_imaging(warm):
 
 @pytest.mark.skipif(not shutil.which("snakemake"), reason="needs snakemake on the PATH")
 def test_the_snakefile_redoes_only_what_changed(study):
-    """The line is the one that it gives itself. docs/cluster.md has the same."""
     study("mv study 'my study'; mv incoming new")
     (study.folder / "examples").symlink_to(ROOT / "examples")
-    line = re.search(r"^snakemake .*", read("examples/" + "Snakefile"), re.M)[0]
+    line = re.search(r"^snakemake .*", read("docs/cluster.md"), re.M)[0]
+    assert line in (ROOT / "examples" / "Snakefile").read_text()
     line = re.sub(r"samples=\S+", "'samples=my study/samples.csv'", line)
     line = f"TMPDIR=$PWD {line} models=lda,knn 'bin=--width 1'"
     study(line)

@@ -17,7 +17,7 @@ from tests.cluster.daemons import LOCAL, wait_for
 from tests.manual import files
 from tests.manual.conftest import shrink_networks
 from tests.manual.lines import check_benchmark, check_fragment, is_complete
-from tests.manual.pages import PAGES, ROOT, blocks_in, read, spans_in
+from tests.manual.pages import FENCED, PAGES, ROOT, blocks_in, read, spans_in
 
 # The lines that start so are not run, and why.
 NOT_RUN = {
@@ -25,9 +25,12 @@ NOT_RUN = {
     "make lint": "CI runs it beside the tests",
     "make bench": "it takes hours; its scripts are checked",
     "python benchmarks/": "they take minutes, and peers or real data; their arguments are checked",
+    "snakemake -s": "test_examples.py runs it",
     "pip install torch": "it downloads",
     "systemctl enable": "it changes the machine; the service's command is run",
 }
+if not shutil.which("man"):
+    NOT_RUN["man "] = "it is not installed"
 # Places on the reader's machine, and what stands for them.
 PLACES = {
     "/opt/ms/bin/": "",
@@ -56,7 +59,8 @@ def shell(sh, text):
         text = text.replace(place, stand_in)
     for line in re.findall(r"^python benchmarks/.*", text, re.M):
         check_benchmark(line)
-    sh("set -e\n" + re.sub(rf"^({'|'.join(NOT_RUN)}).*", "", text, flags=re.M))
+    done = sh.run("set -e\n" + re.sub(rf"^({'|'.join(NOT_RUN)}).*", "", text, flags=re.M))
+    assert done.returncode == 0, f"{text}\n{done.stderr}"
 
 
 def python(sh, text):
@@ -99,6 +103,10 @@ def table(sh, text):
     shell(sh, line)
 
 
+def output(sh, text):
+    assert not re.search(r"^(\$ |ms-\w+ )", text, re.M), "commands belong in a block of sh"
+
+
 RUNNERS = {
     "sh": shell,
     "python": python,
@@ -107,7 +115,7 @@ RUNNERS = {
     "cron": cron,
     "systemd": systemd,
     "csv": table,
-    "text": lambda sh, text: None,  # output, or a formula
+    "text": output,
 }
 
 
@@ -154,8 +162,6 @@ def on_loopback(sh, stack, blocks):
 def test_page_runs(request, page):
     tutorial, blocks = page.startswith("docs/tutorials/"), blocks_in(page)
     sh = request.getfixturevalue("warm" if tutorial else "study")
-    if any(line.startswith("man ") for line in LINES[page]) and not shutil.which("man"):
-        pytest.skip("man is not installed")
     (sh.folder / ".man").mkdir()
     (sh.folder / ".man/man1").symlink_to(ROOT / "man")
     sh.env["MANPATH"] = str(sh.folder / ".man")
@@ -175,6 +181,7 @@ def test_page_runs(request, page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_fragments_fit_the_commands(page):
+    assert not re.search(r"\n\n {4,}ms-\w+ ", FENCED.sub("", read(page))), "fence this block"
     for span in spans_in(page):
         if span.startswith("python benchmarks/"):
             check_benchmark(span)

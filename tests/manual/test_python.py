@@ -1,8 +1,10 @@
 """Each public function gives what its command gives, and leaves its process alone."""
 
 import inspect
+import json
 import re
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +79,9 @@ def test_binning_equals_ms_bin(study, line, options):
     study(f"ms-bin {line} -o theirs.h5")
     assert_same_matrix("ours.h5", "theirs.h5")
     study("ms-cat ours.h5 theirs.h5")  # which takes only equal recipes
+    with h5py.File("ours.h5") as file:
+        study(*json.loads(file["uns/mstools/history"][()]))
+    assert_same_matrix("ours.h5", "theirs.h5")
 
 
 def test_a_bad_file_stops_binning_unless_it_is_to_go_on(study):
@@ -114,7 +119,7 @@ def test_arrays_give_the_matrix_of_their_table(warm, zeros):
     sheet = pd.DataFrame({"Label": data.labels, "group": data.groups})
     mstools.write_matrix("ours.h5", data.x[:, ::-1], data.positions[::-1], sheet)
     assert_same_matrix("ours.h5", "theirs.h5", but=["file"])
-    warm("ms-train --model lda ours.h5 -o model.h5")
+    warm("ms-split ours.h5 | ms-train --model lda -o model.h5 && ms-eval model.h5 --report r.html")
     assert set(mstools.predict("model.h5", "table.csv")["seen"]) == {"spectrum"}
 
 
@@ -168,7 +173,7 @@ def test_noise_is_rejected_and_a_bad_file_fails_alone(study):
         ("scores('model.h5', positive='ill')", "no class 'ill'"),
         ("markers('model.h5', positive='ill')", "no class 'ill'"),
         ("markers('model.h5', top=-1)", "top cannot be -1"),
-        ("predict('model.h5')", "nothing to classify"),
+        ("predict('model.h5')", "no input is named"),
         ("predict('model.h5', 'study', per='patient')", "per cannot be 'patient'"),
         ("predict('model.h5', 'study', min_confidence=90)", "below 1"),
         ("bin_files('study', output='m.h5', per='files')", "per cannot be 'files'"),

@@ -16,7 +16,6 @@ import socketserver
 import subprocess
 import sys
 import tempfile
-import traceback
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -62,14 +61,16 @@ def serving(folder):
 class Call(socketserver.StreamRequestHandler):
     def handle(self):
         _, streams, *_ = socket.recv_fds(self.request, 1, 3)
-        request = marshal.load(self.rfile)
-        if not (child := os.fork()):
-            try:
-                become_command(streams, *request)
-            except BaseException:
-                traceback.print_exc()
-            os._exit(70)
-        self.wfile.write(bytes([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) % 256]))
+        command, leave = os.getpid(), os._exit
+
+        def report(code):
+            if os.getpid() == command:
+                self.wfile.write(bytes([code]))
+            leave(code)
+
+        # Both a command and, after a traceback, the server's fork leave by it.
+        os._exit = report
+        become_command(streams, *marshal.load(self.rfile))
 
 
 def become_command(streams, argv, folder, environment):
