@@ -125,7 +125,7 @@ def split(path):
     import h5py
 
     file = h5py.File(path)
-    labels, folds = file["obs/label/codes"][:], file["uns/mstools/plan/folds"][0]
+    labels, folds = file["obs/label/codes"][:], file["uns/mstools/arrays/plan.folds"][0]
     held = np.array([np.bincount(labels[folds == fold]) for fold in range(5)])
     for axes, counts in zip(panels(1, 2, (7, 2)), [held.sum(axis=0) - held, held], strict=True):
         for code, left in enumerate([0, counts[:, 0]]):
