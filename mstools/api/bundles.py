@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from mstools.api.options import predictor_for
 from mstools.api.plain import (
     Columns,
     PathLike,
@@ -17,7 +16,7 @@ from mstools.api.plain import (
 )
 from mstools.core.bundle import Bundle
 from mstools.core.compute import Compute
-from mstools.core.errors import MsError, about, listing
+from mstools.core.errors import MsError, about
 from mstools.core.parallel import Workers
 from mstools.core.table import join
 from mstools.evaluation.audit import audit, audit_scores, warn_of
@@ -26,7 +25,7 @@ from mstools.evaluation.scores import Request, Score, score
 from mstools.explain.interface import Effort
 from mstools.explain.markers import markers_of
 from mstools.prediction.finishing import Finish
-from mstools.prediction.sources import load_bundle, sorted_out
+from mstools.prediction.sources import load_bundle, predictor_for, sorted_out
 from mstools.store.bundle_file import read_bundle
 from mstools.store.pipes import seekable
 
@@ -113,7 +112,8 @@ def markers(model: PathLike, *, top: int | None = 20, positive: str | None = Non
     top : int or None, default 20
         How many to list. None lists all that the bundle stores.
     positive : str, optional
-        The class that directions and fold changes refer to. By default, the second of two.
+        The class that directions and fold changes refer to. By default, of two, the one that
+        is not named like a control, or else the second.
 
     Returns
     -------
@@ -130,8 +130,6 @@ def markers(model: PathLike, *, top: int | None = 20, positive: str | None = Non
     compute = Compute(precision="float32", guest=True)
     bundle = load_bundle(name := os.fspath(model), compute)
     with about(name):
-        if positive not in (None, *(classes := bundle.model.classes)):
-            raise MsError(f"there is no class '{positive}'", f"give one of {listing(classes, 12)}")
         return columns_of(markers_of(bundle, top, positive, Effort(compute=compute)))
 
 

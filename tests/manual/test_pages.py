@@ -207,3 +207,16 @@ def test_every_exception_is_needed():
 def test_a_wrong_fragment_is_noticed(span):
     with pytest.raises((AssertionError, click.UsageError)):
         check_fragment(span)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("ms-bin --no-such-option", "--no-such-option"),
+        ("ms-split missing.h5 | cat\ntrue", "missing.h5"),
+        ("ADDED=broken ms-bin --version", "Traceback"),
+    ],
+)
+def test_a_wrong_line_is_noticed(warm, line, cause):
+    with pytest.raises(AssertionError, match=cause):
+        shell(warm, line)

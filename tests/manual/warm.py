@@ -16,7 +16,7 @@ import socketserver
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -35,7 +35,7 @@ with socket.socket(socket.AF_UNIX) as server:
     server.connect({address!r})
     socket.send_fds(server, [b"."], [0, 1, 2])
     server.sendall(marshal.dumps((sys.argv, os.getcwd(), dict(os.environ))))
-    os._exit(server.recv(1)[0])
+    os._exit(ord(server.recv(1) or chr(1)))
 """
 
 
@@ -65,10 +65,11 @@ class Call(socketserver.StreamRequestHandler):
 
         def report(code):
             if os.getpid() == command:
-                self.wfile.write(bytes([code]))
+                with suppress(OSError):  # after a traceback the caller has been told by a hang-up
+                    self.wfile.write(bytes([code]))
             leave(code)
 
-        # Both a command and, after a traceback, the server's fork leave by it.
+        # Every command leaves by this, and waiting for it would take another fork.
         os._exit = report
         become_command(streams, *marshal.load(self.rfile))
 
@@ -91,6 +92,12 @@ def become_command(streams, argv, folder, environment):
 
 class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
     request_queue_size = 64
+    parent = os.getppid()
+
+    def service_actions(self):
+        super().service_actions()
+        if os.getppid() != self.parent:
+            sys.exit()
 
 
 if __name__ == "__main__":
