@@ -74,7 +74,9 @@ class Workers:
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result | Crash:
         """Make one call that may crash, on this machine."""
-        return apart(function, *arguments) if self.isolated else function(*arguments)
+        if self.isolated:
+            return apart(function, *arguments, meanwhile=self.meanwhile)
+        return function(*arguments)
 
 
 @record

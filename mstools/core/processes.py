@@ -83,7 +83,9 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def apart(function: Callable[..., Result], *arguments: Any) -> Result | Crash:
+def apart(
+    function: Callable[..., Result], *arguments: Any, meanwhile: Callable[[], object] = lambda: None
+) -> Result | Crash:
     """Call a function in a child process, which later calls use too while it lives."""
     global _stand_in
     if not (_stand_in and _stand_in[0].is_alive()):
@@ -95,6 +97,7 @@ def apart(function: Callable[..., Result], *arguments: Any) -> Result | Crash:
     process, connection = _stand_in
     try:
         connection.send((function, *arguments))
+        meanwhile()
         result: Result | Raised = connection.recv()
     except (EOFError, OSError):
         process.join()

@@ -24,7 +24,7 @@ class Text:
 
     @staticmethod
     def repeat(cell: str, count: int) -> "Text":
-        return Text(np.broadcast_to(np.int32(0 if cell else -1), count), [cell] if cell else [])
+        return Text(np.full(count, 0 if cell else -1, np.int32), [cell] if cell else [])
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -90,7 +90,8 @@ def cell_text(cell: Any) -> str:
 
 def text(table: Table, name: str) -> Text:
     """Return a column as text; a missing column is empty."""
-    column = table.get(name, Text.repeat("", length(table)))
+    if (column := table.get(name)) is None:
+        return Text.repeat("", length(table))
     return column if isinstance(column, Text) else Text.of(map(cell_text, column.tolist()))
 
 
