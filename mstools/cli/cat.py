@@ -2,7 +2,8 @@
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run, printable
+from mstools.cli.shell import STDIO, Command, Run
+from mstools.core.errors import about, listing, printable
 
 
 @click.command("ms-cat", cls=Command)
@@ -15,14 +16,12 @@ def command(run: Run, names: tuple[str, ...], origin: str | None) -> None:
         raise click.UsageError("standard input can be named only once")
 
     from contextlib import ExitStack
-    from dataclasses import replace
     from pathlib import Path
 
-    from mstools.core.errors import about, listing
+    from mstools.cli.filters import watched, write
     from mstools.editing.joining import Source, joined
     from mstools.editing.label import settable
-    from mstools.store.matrix_file import write_matrix
-    from mstools.store.pipes import input_name, output, seekable
+    from mstools.store.pipes import input_name, seekable
 
     origin = None if origin is None else settable(origin)
     run.check_output(names, binary=True)
@@ -35,6 +34,4 @@ def command(run: Run, names: tuple[str, ...], origin: str | None) -> None:
                 if path != Path(name):  # a pipe's copy must outlive this turn
                     pipes.push(file.pop_all())
         with about(listing(map(input_name, names), 2)):
-            matrix = joined(sources, origin)
-            with output(run.output) as target:
-                write_matrix(target, replace(matrix, history=(*matrix.history, run.line)))
+            write(run, watched(run, joined(sources, origin)))

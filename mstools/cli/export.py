@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mstools.cli.imaging import files_meant, placement_of, placement_options
-from mstools.cli.shell import STDIO, Command, Run, printable
+from mstools.cli.shell import STDIO, Command, Run
+from mstools.core.errors import printable
 
 if TYPE_CHECKING:
     from mstools.imaging.placement import Placement
@@ -75,13 +76,14 @@ def _write_regions(
 
 
 def _write_matrix(run: Run, source: str, format: str, annotations: bool, fitted: bool) -> None:
+    from mstools.cli.filters import watched
     from mstools.editing.export import exported
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import check_target, seekable
 
     run.check_output([source])
     with seekable(source) as path, open_matrix(path) as matrix:
-        matrix = matrix if annotations else exported(matrix, fitted)
+        matrix = matrix if annotations else watched(run, exported(matrix, fitted))
         if format == "imzml":
             from mstools.store.imzml import ibd_beside, write_imzml
 

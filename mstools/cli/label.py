@@ -11,22 +11,12 @@ from mstools.cli.imaging import (
     placement_options,
     tissue_rule,
 )
-from mstools.cli.shell import Command, Run, input_argument
+from mstools.cli.ordered import InOrderTyped
+from mstools.cli.shell import Run, input_argument
 from mstools.cli.types import Positive
 
 
-class EditsInOrder(Command):
-    """Passes the options that may be repeated as one list of names and values, as typed."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        _, _, typed = self.make_parser(ctx).parse_args(list(args))
-        rest = super().parse_args(ctx, args)
-        values = {p.name: iter(ctx.params.pop(p.name or "")) for p in self.params if p.multiple}
-        ctx.params["options"] = [(p.name, next(values[p.name])) for p in typed if p.multiple]
-        return rest
-
-
-@click.command("ms-label", cls=EditsInOrder)
+@click.command("ms-label", cls=InOrderTyped)
 @input_argument
 @click.option(
     "--samples",
@@ -98,11 +88,12 @@ def command(
     samples: str | None,
     on: str | None,
     only_listed: bool,
-    options: list[tuple[str, Any]],
+    typed: list[tuple[click.Option, Any]],
     smooth: float | None,
     **placing: Any,
 ) -> None:
     """Attach a sample sheet or annotations, change labels and groups, or filter rows."""
+    options = [(str(option.name), value) for option, value in typed]
     if not samples and (on or only_listed):
         raise click.UsageError("--on and --only-listed need --samples")
     if not samples and not options:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mstools.cli.shell import Command, Run, input_argument
-from mstools.cli.types import Positive, Size
+from mstools.cli.types import Positive, Size, Tolerance
 
 if TYPE_CHECKING:
     from mstools.core.matrix import Matrix
@@ -60,15 +60,17 @@ DEFAULT_COMPONENTS, DEFAULT_WEIGHT = 0.95, 0.02
 )
 @click.option(
     "--positions-from",
+    "file",
     metavar="FILE",
     type=click.Path(readable=False),
     help="Read them from a file: a list, or a table with the column 'position'.",
 )
 @click.option(
     "--tolerance",
-    type=Positive(or_zero=True),
+    type=Tolerance(),
     metavar="D",
-    help="How far a feature may lie from its listed position (default: half a bin).",
+    help="How far a feature may lie from its listed position, such as 0.5 or 10ppm (default: half "
+    "a bin).",
 )
 @click.option(
     "--shrink",
@@ -80,15 +82,15 @@ def command(
     source: str,
     method: str | None,
     positions: str | None,
-    positions_from: str | None,
-    tolerance: float | None,
+    file: str | None,
+    tolerance: tuple[float, bool] | None,
     shrink: bool,
     **options: Any,
 ) -> None:
     """Keep fewer features. Each scored fit chooses them again from its own rows."""
-    if positions is not None and positions_from:
+    if positions is not None and file:
         raise click.UsageError("give --positions or --positions-from, not both")
-    is_listed = positions is not None or bool(positions_from)
+    is_listed = positions is not None or bool(file)
     given = {key: options[key] for key in METHODS["fusion"] if options[key] is not None}
     implied = "pca" if "components" in given else "list" if is_listed and not given else "ttest"
     name = method or implied
@@ -100,19 +102,17 @@ def command(
     from mstools.core.recipe import Step
     from mstools.steps.chain import extended, shrunk
 
-    run.check_output([positions_from] if positions_from else [])
+    run.check_output([file] if file else [])
     if is_listed:
         from mstools.steps.positions import default_tolerance, positions_in, typed_positions
 
-        listed = (
-            positions_in(positions_from) if positions_from else typed_positions(positions or "")
-        )
+        listed = positions_in(file) if file else typed_positions(positions or "")
 
     def select(matrix: "Matrix") -> "Matrix":
         steps = [Step(name, params)]
         if is_listed:
-            near = default_tolerance(matrix.recipe.grid, listed) if tolerance is None else tolerance
-            among = {"positions": listed, "tolerance": near}
+            near, ppm = tolerance or (default_tolerance(matrix.recipe.grid, listed), False)
+            among = {"positions": listed, "tolerance": near} | ({"ppm": True} if ppm else {})
             # Fusion takes its components from all features, and only its bands from the list.
             own = name in ("list", "fusion")
             steps = [Step(name, params | among)] if own else [Step("list", among), *steps]

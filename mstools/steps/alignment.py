@@ -8,7 +8,7 @@ from mstools.core.arrays import Array
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step
-from mstools.steps.detection import CLEAR_SNR, centre, clusters, peak_heights, usual_half_window
+from mstools.steps.detection import CLEAR_SNR, centres, clusters, peak_heights, usual_half_window
 from mstools.steps.interface import Kind
 from mstools.steps.rowwise import by_rows, streamed
 from mstools.steps.windows import columns_within, tolerance_at
@@ -26,15 +26,17 @@ def moved(row: Array, positions: Array, drift: Array) -> Array:
 
 def _landmarks(values: Array, positions: Array, half: int, params: Params) -> list[Array]:
     """Return the centres of each row's tallest peaks that have no taller one within tolerance."""
-    found = []
-    for row, heights in zip(values, peak_heights(values, half, CLEAR_SNR), strict=True):
-        tops = np.flatnonzero(heights)
-        tops = tops[np.argsort(-heights[tops], kind="stable")[:LANDMARKS]]
+    heights, chosen = peak_heights(values, half, CLEAR_SNR), []
+    for row in heights:
+        tops = np.flatnonzero(row > 0)
+        tops = tops[np.argsort(-row[tops], kind="stable")[:LANDMARKS]]
         places = positions[tops]
         close = np.abs(places - places[:, None]) <= tolerance_at(places, params)
-        tops = tops[~np.tril(close, -1).any(axis=1)]
-        found.append(np.array([centre(row, positions, top, heights[top]) for top in tops.tolist()]))
-    return found
+        chosen.append(tops[close.argmax(axis=1) == np.arange(len(tops))] if len(tops) else tops)
+    counts, tops = np.array([len(own) for own in chosen]), np.concatenate(chosen)
+    rows = np.arange(len(values)).repeat(counts)
+    found = centres(values, positions, rows, tops, heights[rows, tops])
+    return np.split(found, counts.cumsum()[:-1])
 
 
 def _all_landmarks(positions: Array, half: int, params: Params, values: Array) -> Array:
@@ -68,18 +70,19 @@ def align(values: Array, positions: Array, step: Step) -> Array:
         if (matched := np.abs(errors) <= reach[nearest]).any():
             known, errors = reference[nearest[matched]], errors[matched]
             if len(set(known.tolist())) >= FOR_A_LINE:
-                drift = np.clip(np.polyval(_robust_line(known, errors), positions), -limit, limit)
+                slope, intercept = _robust_line(known, errors)
+                drift = np.maximum(np.minimum(slope * positions + intercept, limit), -limit)
             else:
                 drift = np.median(errors / reach[nearest[matched]]) * limit
             row[:] = moved(row, positions, drift)
     return result
 
 
-def _robust_line(x: Array, y: Array) -> list[float]:
+def _robust_line(x: Array, y: Array) -> tuple[float, float]:
     """Return Theil and Sen's slope and intercept, which a few false matches do not move."""
     runs, rises = x - x[:, None], y - y[:, None]
     slope = float(np.median(rises[runs > 0] / runs[runs > 0]))
-    return [slope, float(np.median(y - slope * x))]
+    return slope, float(np.median(y - slope * x))
 
 
 ALIGN = Kind(by_rows(align), fit_align)

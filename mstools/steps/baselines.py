@@ -1,9 +1,9 @@
 """Steps that subtract a baseline.
 
-pybaselines takes longer to import than SNIP and the top hat take to run, so those two are here.
+They give what pybaselines gives, which takes longer to import than they take on a usual study.
 """
 
-import warnings
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
@@ -19,6 +19,8 @@ from mstools.steps.windows import check_fits, running
 # pybaselines' defaults, which suit spectra of up to SHORT points. Longer ones have wider peaks.
 STIFFNESS = {"airpls": 1e6, "arpls": 1e5}
 SHORT = 2000
+MOST_FITS, SETTLED = 51, 1e-3
+_MOST_EXPONENT = 100  # a weight is nothing long before, and must not overflow
 
 
 def prepare_window(positions: Array, params: Params) -> State:
@@ -66,20 +68,47 @@ def prepare_stiffness(name: str, positions: Array, params: Params) -> State:
 
 
 def penalised(values: Array, positions: Array, step: Step) -> Array:
-    from pybaselines import Baseline
+    """Fit a stiff curve again and again, each time with less weight on the points above it."""
+    # The lower bands of D'D, where D takes second differences.
+    shapes, inner = ([1, 4, 1], [-2, -2, 0], [1, 0, 0]), np.ones(values.shape[1] - 2)
+    bands = step.state["lam"][0] * np.array([np.convolve(inner, s) for s in shapes], order="F")
+    rows, reweigh = values.astype(np.float64), _airpls if step.name == "airpls" else _arpls
+    return np.array([_residuals(row, bands, reweigh) for row in rows])
 
-    method = getattr(Baseline(), step.name)
-    corrected: Array = np.zeros(values.shape)
-    for row, result in zip(values.astype(np.float64), corrected, strict=True):
-        if row.min() == row.max():
-            continue
-        try:
-            # It warns when it stops early, for want of points below the baseline.
-            with warnings.catch_warnings(action="ignore"):
-                result[:] = row - method(row, lam=step.state["lam"][0])[0]
-        except (np.linalg.LinAlgError, ValueError):
-            result[:] = np.nan
-    return corrected
+
+def _residuals(row: Array, bands: Array, reweigh: Callable[..., tuple[Array, float]]) -> Array:
+    from scipy.linalg.lapack import dpbsv
+
+    if row.min() == row.max():
+        return np.zeros(len(row))
+    weights = np.ones(len(row))
+    for turn in range(1, MOST_FITS + 1):
+        system = bands.copy("F")
+        system[0] += weights
+        _, baseline, failed = dpbsv(system, weights * row, lower=1, overwrite_ab=1, overwrite_b=1)
+        residuals: Array = row - baseline
+        if failed or not np.isfinite(residuals).all():
+            return np.full(len(row), np.nan)
+        if len(below := residuals.compress(residuals < 0)) < 2:
+            break
+        weights, change = reweigh(row, residuals, below, weights, turn)
+        if change < SETTLED:
+            break
+    return residuals
+
+
+def _airpls(row: Array, residuals: Array, below: Array, _: Array, turn: int) -> tuple[Array, float]:
+    """Return the new weights, and how far the fit is from settled (Zhang and others, 2010)."""
+    weights = np.exp(turn / below.sum() * residuals) * (residuals < 0)
+    return weights, -below.sum() / abs(row).sum()
+
+
+def _arpls(_: Array, residuals: Array, below: Array, old: Array, turn: int) -> tuple[Array, float]:
+    """Likewise (Baek and others, 2015)."""
+    noise = below.std(ddof=1) or np.finfo(float).eps
+    heights = 2 / noise * (residuals - (2 * noise - below.mean()))
+    weights = 1 / (1 + np.exp(np.minimum(heights, _MOST_EXPONENT)))
+    return weights, float(np.linalg.norm(weights - old) / np.linalg.norm(old))
 
 
 def _unsolved(step: Step) -> tuple[str, str]:
@@ -88,7 +117,7 @@ def _unsolved(step: Step) -> tuple[str, str]:
 
 
 def apply_penalised(frame: Frame, step: Step) -> Frame:
-    import_module("pybaselines")  # once, before any worker is forked
+    import_module("scipy.linalg")  # once, before any worker is forked
     return by_rows(penalised, _unsolved)(frame, step)
 
 

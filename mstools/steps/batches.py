@@ -19,10 +19,10 @@ from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step, names_as_array, names_in
 from mstools.core.roles import is_control
 from mstools.core.rows import Rows
-from mstools.core.table import Table, distinct, length, text
+from mstools.core.table import Table, distinct, text
 from mstools.steps.columns import cells_of, column_named
 from mstools.steps.interface import Kind
-from mstools.steps.scaling import spread
+from mstools.steps.statistics import spread
 
 log = logging.getLogger(__name__)
 # Within fewer groups than this, the spread is mostly that of replicates.
@@ -73,18 +73,23 @@ def check_batches(obs: Table, earlier: Sequence[Step], params: Params) -> None:
         log.warning(f"the {name} {names} holds one class only, whose signal will be weakened")
 
 
+def _add(totals: Array, block: Block, *terms: Array) -> None:
+    """Add the column sums of each term, which is shaped like the block's values, to its total."""
+    for total, term in zip(totals, terms, strict=True):
+        replace(block, values=term).add_columns_to(total)
+
+
 def _skewed(rows: Rows) -> Array:
     """Mark the features whose detected values are positive, and more symmetric as logarithms."""
-    powers, negative = np.zeros((2, 3, rows.width)), np.zeros(rows.width, bool)
-    counts = np.zeros(rows.width)
-    for block in rows.densified().blocks():
+    powers, signs = np.zeros((2, 3, rows.width)), np.zeros((2, rows.width))
+    for block in rows.blocks():
         found = block.values > 0
-        negative |= (block.values < 0).any(axis=0)
-        counts += found.sum(axis=0)
-        plain = np.where(found, block.values, 0).astype(np.float64)
+        _add(signs, block, found, block.values < 0)
+        plain = np.fmax(block.values, 0, dtype=np.float64)
         for sums, values in zip(powers, (plain, np.log(plain + ~found)), strict=True):
             squares = values * values
-            sums += values.sum(axis=0), squares.sum(axis=0), np.einsum("ij,ij->j", squares, values)
+            _add(sums, block, values, squares, squares * values)
+    counts, negative = signs[0], signs[1] > 0
     mean, squares, cubes = (powers / np.maximum(counts, 1)).swapaxes(0, 1)
     third = abs(cubes - 3 * mean * squares + 2 * mean**3)
     variance = np.maximum(squares - mean**2, 0)
@@ -95,8 +100,9 @@ def _skewed(rows: Rows) -> Array:
 
 def _on_scale(values: Array, logged: Array) -> tuple[Array, Array]:
     """Return the values as they are corrected, zero where they are not, and which those are."""
-    found = np.where(logged, values > 0, abs(values) > 0)
-    values = np.where(found, values, 0).astype(np.float64)
+    found = (values > 0) | ((values < 0) & ~logged)
+    values = values.astype(np.float64)
+    values[~found] = 0
     return np.log(values, out=values, where=found & logged), found
 
 
@@ -108,14 +114,13 @@ def _sums(frame: Frame, batches: Array, count: int, logged: Array) -> tuple[Arra
     sets, _ = distinct(batches, text(frame.obs, "group").codes)
     shares = 1 / np.bincount(sets)[sets]
     sums, filled = np.zeros((4, count, frame.rows.width)), np.zeros(len(batches), bool)
-    for at, block in frame.rows.densified().located():
+    for at, block in frame.rows.located():
         for batch in set(batches[at].tolist()) - {-1}:
-            own = np.flatnonzero(batches[at] == batch)
-            values, found = _on_scale(block.values[own], logged)
-            filled[at.start + own] = found.any(axis=1)
-            sums[:2, batch] += np.array([np.ones(len(own)), shares[at][own]]) @ found
-            sums[2, batch] += values.sum(axis=0)
-            sums[3, batch] += np.einsum("ij,ij->j", values, values)
+            part = block.rows(own := np.flatnonzero(batches[at] == batch))
+            values, found = _on_scale(part.values, part.of_column(logged))
+            filled[at.start + own] = replace(part, values=found).reduce_rows(np.logical_or, bool)
+            groups = found * part.per_value(shares[at][own])
+            _add(sums[:, batch], part, found, groups, values, values * values)
     return sums, filled
 
 
@@ -179,9 +184,8 @@ def fit_batches(frame: Frame, params: Params) -> State:
 def correct(frame: Frame, step: Step) -> Frame:
     name, state = step.params["column"], step.state
     cells, known = cells_of(frame.obs, name), names_in(state["names"])
-    frame.reject(
-        np.flatnonzero(~cells.filled), f"its {name} is not named", "give it in the sample sheet"
-    )
+    unnamed = np.flatnonzero(~cells.filled)
+    frame.reject(unnamed, f"its {name} is not named", "give it in the sample sheet")
     gain, offset = state["gain"], state["offset"]
     if new := sorted(set(cells.present()) - set(known)):
         more = _new_batches(frame, step, new)
@@ -194,10 +198,12 @@ def correct(frame: Frame, step: Step) -> Frame:
             place = own[:, 0] if isinstance(block, Dense) else (own, block.indices)
             logged = block.of_column(state["logged"])
             values, found = _on_scale(block.values, logged)
-            values = values * gain[place] + offset[place]
+            values *= gain[place]
+            values += offset[place]
             np.exp(values.clip(-_MOST_LOG, _MOST_LOG), out=values, where=logged)
-            values = np.where(found & (own >= 0), values, block.values)
-            yield replace(block, values=values.astype(np.float32))
+            result = values.astype(np.float32)
+            np.copyto(result, block.values, where=~found | (own < 0))
+            yield replace(block, values=result)
 
     return frame.of_blocks(blocks) if len(gain) else frame
 
@@ -213,9 +219,7 @@ def _new_batches(frame: Frame, step: Step, names: list[str]) -> tuple[Array, Arr
     for code, size in enumerate(_sizes(frame, batches, len(names), filled).tolist()):
         new, rows = f"the {column} '{names[code]}' is new", np.flatnonzero(members == code)
         # A missing row whose batch is unknown could belong to any.
-        if length(frame.lacking or {}) and (
-            names[code] in lacking.present() or not lacking.filled.any()
-        ):
+        if len(lacking) and (names[code] in lacking.present() or not lacking.filled.any()):
             frame.reject(rows, f"{new} and incomplete", "give all of it at once, as one input")
         elif size < fewest:
             problem = f"{new} and has {counted(size, 'group')}, fewer than {fewest}"

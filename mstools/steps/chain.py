@@ -12,7 +12,7 @@ from mstools.core.frame import Frame
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Step
 from mstools.core.roles import is_control
-from mstools.core.table import Text, text
+from mstools.core.table import Text, numbers, text
 from mstools.steps import kind_of
 from mstools.steps.gaps import without_gaps
 from mstools.steps.interface import Kind
@@ -115,20 +115,27 @@ def _rows_changed(matrix: Matrix, step: Step) -> Matrix:
             f"--{step.name} cannot follow the learned step '{learned[0]}'",
             f"put --{step.name} before it",
         )
-    if step.name in MEASURES:
-        from mstools.steps import quality
-
-        measured = getattr(quality, step.name)(matrix.restart_frame(), step.params)
-        own = {name: matrix.obs.get(name) for name in measured}
-        given = {f"{name}_given": cells for name, cells in own.items() if isinstance(cells, Text)}
-        return replace(matrix, obs=matrix.obs | given | measured)
-    steps = (*matrix.recipe.steps, step)
-    _check(matrix, steps, len(steps) - 1)
-    frame = _applied(step, matrix.restart_frame())
+    if step.name in MEASURES or not (pools := kind_of(step.name).pools):
+        return _measured(matrix, step)
+    earlier, before = matrix.recipe.steps, matrix.restart_frame()
+    _check(matrix, (*earlier, step), len(earlier))
+    after = _applied(step, before)
+    # A merged row has one digest, so the recipe remembers which spectra that stands for.
+    pooled = numbers(after.obs, "digest")[pools(before, step.params)]
+    step = replace(step, state={"members": numbers(before.obs, "digest"), "pooled": pooled})
     if matrix.plan:
         log.warning("rows changed, so the plan is dropped; run ms-split again")
-    recipe = replace(matrix.recipe, steps=steps)
-    return replace(matrix, rows=frame.rows, obs=frame.obs, recipe=recipe, plan=None)
+    recipe = replace(matrix.recipe, steps=(*earlier, step))
+    return replace(matrix, rows=after.rows, obs=after.obs, recipe=recipe, plan=None)
+
+
+def _measured(matrix: Matrix, step: Step) -> Matrix:
+    from mstools.steps import quality
+
+    measured = getattr(quality, step.name)(matrix.restart_frame(), step.params)
+    own = {name: matrix.obs.get(name) for name in measured}
+    given = {f"{name}_given": cells for name, cells in own.items() if isinstance(cells, Text)}
+    return replace(matrix, obs=matrix.obs | given | measured)
 
 
 def shrunk(matrix: Matrix) -> Matrix:

@@ -8,10 +8,9 @@ from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
 from mstools.core.roles import BLANK, QC, has_role
 from mstools.core.rows import Rows
-from mstools.steps.gaps import present_counts
 from mstools.steps.interface import Kind
-from mstools.steps.scaling import spread
 from mstools.steps.selection import select
+from mstools.steps.statistics import column_moments, present_counts, spread
 
 FEWEST_QCS = 3
 
@@ -29,7 +28,7 @@ def controls(frame: Frame, role: str, fewest: int, option: str) -> Frame:
 def _moments(rows: Rows) -> Array:
     """Return the columns' sums of magnitudes and of squares, taking gaps for zeros."""
     magnitudes = rows.map(lambda block: block.map(lambda values: np.fmax(abs(values), 0)))
-    return magnitudes.moments(np.zeros(rows.count, int), 1)
+    return column_moments(magnitudes)
 
 
 def _passing(passed: Array, option: str, remedy: str) -> State:

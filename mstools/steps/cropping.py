@@ -21,9 +21,8 @@ def prepare_crop(positions: Array, params: Params) -> State:
     low, high = params["low"], params["high"]
     columns = np.flatnonzero((positions >= low) & (positions <= high))
     if not len(columns):
-        raise MsError(
-            f"--crop {low:g}:{high:g} leaves nothing: {extent(positions)}", "check the range"
-        )
+        problem = f"--crop {low:g}:{high:g} leaves nothing: {extent(positions)}"
+        raise MsError(problem, "check the range")
     return {"columns": columns}
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.rows import Rows
+from mstools.steps.statistics import column_moments
 from mstools.steps.windows import running
 
 # The background is judged in about this many stretches, each of at least so many points.
@@ -21,14 +22,22 @@ def above_background(values: Array) -> tuple[Array, Array]:
     count = min(max(width // STRETCH_POINTS, 1), STRETCHES)
     size = width // count
     starts = np.linspace(0, width - size, count).astype(int)
-    stretches, centres = starts[:, None] + np.arange(size), starts + (size - 1) / 2
+    stretches, middles = starts[:, None] + np.arange(size), starts + (size - 1) / 2
+    ordered = np.sort(values.take(stretches, axis=1))
+    heights = values - _joined(ordered[..., size // 2], middles, width)
+    ordered = np.sort(heights.take(stretches, axis=1))
+    noise = ordered[..., size // 2] - ordered[..., int(0.16 * size)]
+    return heights, _joined(noise, middles, width)
 
-    def joined(levels: Array) -> Array:
-        return np.array([np.interp(np.arange(width), centres, row) for row in levels], np.float32)
 
-    heights = values - joined(np.sort(values[:, stretches])[..., size // 2])
-    ordered = np.sort(heights[:, stretches])
-    return heights, joined(ordered[..., size // 2] - ordered[..., int(0.16 * size)])
+def _joined(levels: Array, middles: Array, width: int) -> Array:
+    """Join each row's levels by lines, and hold the outer ones. np.interp is five times as slow."""
+    lengths = np.diff([0, *np.ceil(middles[1:]).astype(int), width])
+    slopes = np.diff(levels, append=levels[:, -1:]) / np.diff(middles, append=width)
+    lines: Array = slopes.astype(np.float32).repeat(lengths, axis=1)
+    lines *= np.maximum(np.arange(width) - middles.repeat(lengths), 0).astype(np.float32)
+    lines += levels.repeat(lengths, axis=1)
+    return lines
 
 
 def peak_heights(values: Array, half: int, snr: float) -> Array:
@@ -40,34 +49,45 @@ def peak_heights(values: Array, half: int, snr: float) -> Array:
     return np.where(peaks, heights, 0)
 
 
-def upper_half(row: Array, top: int, height: float) -> slice:
-    """Return the points around `top` that are above half of its height."""
-    low = row <= row[top] - height / 2
-    before, after = low[top::-1], low[top:]
-    start = top + 1 - int(before.argmax()) if before.any() else 0
-    return slice(start, top + int(after.argmax()) if after.any() else len(row))
+def _width(row: Array, top: int, height: float) -> int:
+    """Count the points around `top` that are above half of its height."""
+    low = np.concatenate([[True], row <= row[top] - height / 2, [True]])
+    return max(int(low[top + 1 :: -1].argmax() + low[top + 1 :].argmax()) - 1, 1)
 
 
-def centre(row: Array, positions: Array, top: int, height: float) -> float:
-    """Return the centre of mass of a peak's top third, which is finer than the columns."""
-    tip = upper_half(row, top, height * 2 / 3)
-    if tip.stop - tip.start < 4 and 0 < top < len(row) - 1:
-        # Too few points for that; take the vertex of a parabola.
-        left, middle, right = row[top - 1 : top + 2].tolist()
-        offset = (right - left) / (2 * (2 * middle - left - right) or 1)
-        return float(np.interp(offset, [-1, 0, 1], positions[top - 1 : top + 2]))
-    weights = row[tip].astype(np.float64) - row[top] + height / 3
-    return float(weights @ positions[tip] / weights.sum())
+def centres(values: Array, positions: Array, rows: Array, tops: Array, heights: Array) -> Array:
+    """Return the centre of mass of each peak's top third, which is finer than the columns.
+
+    No peak may lie at a row's end.
+    """
+    floors = values[rows, tops] - heights / 3
+    points, masses, moments = np.zeros((3, len(tops)))
+    for side, columns in ((1, tops), (-1, tops - 1)):
+        # All peaks walk down this flank together, and each stops at its floor.
+        peaks = np.arange(len(tops))
+        while len(peaks):
+            weights = values[rows[peaks], columns % len(positions)] - floors[peaks]
+            going = (weights > 0) & (columns >= 0) & (columns < len(positions))
+            peaks, columns, weights = peaks[going], columns[going], weights[going]
+            points[peaks] += 1
+            masses[peaks] += weights
+            moments[peaks] += weights * positions[columns]
+            columns = columns + side
+    # With too few points for that, take the vertex of a parabola.
+    left, middle, right = (values[rows, tops + side].astype(np.float64) for side in (-1, 0, 1))
+    offsets = (right - left) / (2 * (2 * middle - left - right))
+    vertices = np.interp(tops + offsets, np.arange(len(positions)), positions)
+    places: Array = np.divide(moments, masses, out=vertices, where=points >= 4)
+    return places
 
 
 def usual_half_window(rows: Rows) -> int:
     """Return half the usual width, at half height, of the mean spectrum's tallest peaks."""
-    mean = rows.moments(np.zeros(rows.count, int), 1)[:1] / rows.count
+    mean = column_moments(rows)[:1] / rows.count
     left = peak_heights(mean, 1, CLEAR_SNR)[0]
     widths: list[int] = []
     while len(widths) < 25 and left[top := int(left.argmax())] > 0:
-        peak = upper_half(mean[0], top, left[top])
-        widths.append(width := max(peak.stop - peak.start, 1))
+        widths.append(width := _width(mean[0], top, left[top]))
         left[max(top - width, 0) : top + width + 1] = 0
     return max(int(np.median(widths)) // 2, 1) if widths else 1
 

@@ -14,8 +14,8 @@ from mstools.core.table import Table
 from mstools.readers.cells import Dialect
 from mstools.steps.columns import cells_of, column_named
 from mstools.steps.controls import controls
-from mstools.steps.gaps import column_medians
 from mstools.steps.interface import Kind
+from mstools.steps.statistics import column_medians
 
 FEWEST_QCS = 5
 SPAN = 0.75
@@ -106,9 +106,7 @@ def correct_drift(frame: Frame, step: Step) -> Frame:
     curves |= _curves(frame, step.params, but=() if frame.new else list(curves))
     name = step.params["order"]
     unplaced = np.isnan(order)
-    frame.reject(
-        np.flatnonzero(unplaced), f"its '{name}' is no number", "give its place in the run"
-    )
+    frame.reject(unplaced.nonzero()[0], f"its '{name}' is no number", "give its place in the run")
     for run in sorted(set(runs.tolist()) - set(curves)):
         where = f"the batch '{run}'" if run else "its run"
         problem = f"{where} has fewer than {FEWEST_QCS} QCs to correct its drift by"

@@ -11,27 +11,7 @@ from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
 from mstools.core.rows import Rows
 from mstools.steps.interface import Kind, by_block
-
-# The most values held at once by a step that needs whole columns.
-HELD_VALUES = 1 << 24
-
-
-def present_counts(rows: Rows) -> Array:
-    """Count each column's values that are neither zero nor missing."""
-    counts = np.zeros(rows.width)
-    for block in rows.blocks():
-        block.map(lambda values: abs(values) > 0).add_columns_to(counts)
-    return counts
-
-
-def column_medians(values: Array) -> Array:
-    """Ignore gaps, many times as fast as NumPy's nanmedian. An empty column gives NaN."""
-    if not len(values):
-        return np.full(values.shape[1], np.nan)
-    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
-    middle = np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), axis=0)
-    medians: Array = middle.mean(axis=0, dtype=np.float64)
-    return medians
+from mstools.steps.statistics import streamed_medians
 
 
 def _half_minima(rows: Rows) -> Array:
@@ -50,15 +30,9 @@ def _means(rows: Rows) -> Array:
     return means
 
 
-def _medians(rows: Rows) -> Array:
-    step = max(HELD_VALUES // max(rows.count, 1), 1)
-    parts = np.split(np.arange(rows.width), range(step, rows.width, step))
-    return np.concatenate([column_medians(rows.columns(part).array()) for part in parts])
-
-
 FILLS: dict[str, Callable[[Rows], Array]] = {
     "half-min": _half_minima,
-    "median": _medians,
+    "median": streamed_medians,
     "mean": _means,
     "zero": lambda rows: np.zeros(rows.width),
 }

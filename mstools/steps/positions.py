@@ -12,6 +12,7 @@ from mstools.core.recipe import Params, State
 from mstools.readers.records import read_records
 from mstools.steps.interface import Kind
 from mstools.steps.selection import select
+from mstools.steps.windows import tolerance_at
 
 # Between the peaks of a table lies nothing, so their spacing says nothing of their accuracy.
 PEAK_TOLERANCE = 0.01
@@ -78,13 +79,15 @@ def columns_at(positions: Array, params: Params) -> Array:
             start, stop = ordered.searchsorted(low), ordered.searchsorted(high[0], "right")
         else:
             start = edges.searchsorted(low, "right")
-            stop = start + (abs(ordered[start] - low) <= params["tolerance"] + EDGE_NUDGE)
+            (reach,) = tolerance_at(np.array([low]), params)
+            stop = start + (abs(ordered[start] - low) <= reach + EDGE_NUDGE)
         chosen[order[start:stop]] = True
         if start == stop:
             absent.append(item)
     if absent:
+        within = f"{params['tolerance']:g}{'ppm' if params.get('ppm') else ''}"
         raise MsError(
-            f"no feature lies at {listing(absent, 4)} (within {params['tolerance']:g})",
+            f"no feature lies at {listing(absent, 4)} (within {within})",
             f"they run from {ordered[0]:g} to {ordered[-1]:g}; correct the list, "
             "raise --tolerance, or put it before other selections",
         )

@@ -6,23 +6,19 @@ from mstools.core.blocks import Block
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
 from mstools.steps.interface import Kind, by_block
-from mstools.steps.scaling import divided, medians, positive_medians, tic
+from mstools.steps.scaling import divided, positive_medians, tic
+from mstools.steps.statistics import HELD_VALUES, streamed_medians
 
-# A median needs all its values at once. These bound the memory and the number of passes.
-VALUES_AT_ONCE = 1 << 24
+# A median needs all its values at once, so this bounds the number of passes.
 ENOUGH_ROWS = 1000
 
 
 def fit_pqn(frame: Frame, params: Params) -> State:
     """The reference is the median spectrum at unit total intensity."""
     count, width = frame.rows.count, frame.rows.width
-    stride = -(-count // max(VALUES_AT_ONCE // width, ENOUGH_ROWS))
+    stride = -(-count // max(HELD_VALUES // width, ENOUGH_ROWS))
     rows = frame.rows.subset(np.arange(count) % stride == 0).map(lambda block: tic(block, {}))
-    reference = np.zeros(width, np.float32)
-    for columns in np.array_split(np.arange(width), -(-rows.count * width // VALUES_AT_ONCE)):
-        values = rows.columns(columns).array().T
-        reference[columns] = medians(values, ~np.isnan(values))
-    return {"reference": reference}
+    return {"reference": np.nan_to_num(streamed_medians(rows)).astype(np.float32)}
 
 
 def pqn(block: Block, state: State) -> Block:

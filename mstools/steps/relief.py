@@ -56,11 +56,10 @@ def _distances(x: Array, rows: Array) -> Array:
     from scipy.spatial.distance import cdist, pdist, squareform
 
     parts = np.split(x, range(_COLUMNS_IN_CACHE, x.shape[1], _COLUMNS_IN_CACHE), axis=1)
+    wide = (part.astype(np.float64) for part in parts)
     if len(rows) == len(x):
-        return np.asarray(squareform(sum(pdist(p.astype(float), "cityblock") for p in parts)))
-    return np.asarray(
-        sum(cdist(p[rows].astype(float), p.astype(float), "cityblock") for p in parts)
-    )
+        return np.asarray(squareform(sum(pdist(part, "cityblock") for part in wide)))
+    return np.asarray(sum(cdist(part[rows], part, "cityblock") for part in wide))
 
 
 def fit_relieff(frame: Frame, params: Params) -> State:

@@ -1,8 +1,10 @@
 """Averages the rows that a column marks as replicates."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from mstools.core.frame import Frame
 from mstools.core.matrix import named_groups
 from mstools.core.recipe import Params, Step
 from mstools.core.roles import is_control
-from mstools.core.rows import Rows
+from mstools.core.rows import BLOCK_VALUES, Rows
 from mstools.core.table import Table, Text, distinct, numbers, text
 from mstools.steps.columns import cells_of, column_named
 from mstools.steps.interface import Kind
@@ -66,33 +68,49 @@ def average(frame: Frame, step: Step) -> Frame:
     if frame.new and name.lower() == "group" and not named_groups(frame.obs).all():
         log.warning("the model averages each group, but some rows have none and stand alone")
     obs = _pooled_obs(frame.obs, pools)
+    if step.state:
+        digests = as_remembered(numbers(frame.obs, "digest"), step)
+        known = np.isin(digests, step.state["pooled"]) & (digests != 0)
+        numbers(obs, "digest")[pools[known]] = digests[known]
     rows = Rows(len(obs["replicates"]), frame.rows.width, lambda: _means(frame.rows, pools))
     return replace(frame, rows=rows, obs=obs)
 
 
+def as_remembered(digests: Array, step: Step) -> Array:
+    """Give each spectrum that the step averaged when it first ran the digest of that average."""
+    if not step.state:
+        return digests
+    members, order = step.state["members"], np.argsort(step.state["members"])
+    nearest = order[members.searchsorted(digests, sorter=order) % len(members)]
+    known = (members[nearest] == digests) & (digests != 0)
+    return np.where(known, step.state["pooled"][nearest], digests)
+
+
 def _means(rows: Rows, pools: Array) -> Iterator[Block]:
+    sparse, means = isinstance(next(iter(rows.blocks())), Sparse), _each_mean(rows, pools)
+    while some := list(islice(means, max(BLOCK_VALUES // rows.width, 1))):
+        block = Dense(np.array(some, np.float32))
+        yield block.sparse() if sparse else block
+
+
+def _each_mean(rows: Rows, pools: Array) -> Iterator[Array]:
     """Hold only the pools that have begun and not ended. Missing values do not count."""
-    sparse, left = isinstance(next(iter(rows.blocks())), Sparse), np.bincount(pools)
-    begun: dict[int, tuple[Array, Array | int]] = {}
-    for at, block in rows.densified().located():
-        own, ended = pools[at], []
-        order = np.argsort(own, kind="stable")
-        present, starts = np.unique(own[order], return_index=True)
+    sizes = np.bincount(pools)
+    left, sums = sizes.copy(), defaultdict[int, Array](lambda: np.zeros(rows.width))
+    gaps = defaultdict[int, Array](lambda: np.zeros(rows.width))
+    for at, block in rows.located():
+        order = np.argsort(pools[at], kind="stable")
+        present, starts = np.unique(pools[at][order], return_index=True)
         for pool, members in zip(present.tolist(), np.split(order, starts[1:]), strict=True):
-            values = block.values[members]
-            total, count = values.sum(axis=0, dtype=np.float64), len(values)
-            if np.isnan(total).any():
-                total, count = np.nansum(values, 0, np.float64), (~np.isnan(values)).sum(axis=0)
-            before = begun.pop(pool, (0.0, 0))
-            total, counts = total + before[0], count + before[1]
+            part = block.rows(members)
+            if np.isnan(part.values).any():
+                part.map(np.isnan).add_columns_to(gaps[pool])
+                part = part.map(np.nan_to_num)
+            part.add_columns_to(sums[pool])
             left[pool] -= len(members)
-            if left[pool]:
-                begun[pool] = total, counts
-            else:
-                ended.append(total / np.where(counts, counts, np.nan))
-        if ended:
-            means = Dense(np.array(ended, np.float32))
-            yield means.sparse() if sparse else means
+            if not left[pool]:
+                counts = sizes[pool] - gaps.pop(pool, 0)
+                yield sums.pop(pool) / np.where(counts, counts, np.nan)
 
 
 def _pooled_obs(obs: Table, pools: Array) -> Table:

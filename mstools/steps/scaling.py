@@ -7,6 +7,7 @@ from mstools.core.blocks import Block, Dense
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State
 from mstools.steps.interface import Kind, by_block
+from mstools.steps.statistics import column_moments, medians, side_by_side, spread
 
 
 def divided(block: Block, sizes: Array) -> Block:
@@ -20,23 +21,10 @@ def _magnitudes(block: Block) -> Block:
     return block.map(lambda values: np.fmax(np.abs(values), 0))
 
 
-def medians(values: Array, usable: Array) -> Array:
-    """Return the median of each row's usable values, or zero if it has none."""
-    if not values.size:
-        return np.zeros(len(values))
-    ordered, counts = np.sort(np.where(usable, values, np.inf)), np.count_nonzero(usable, axis=1)
-    middle = np.take_along_axis(ordered, np.column_stack([(counts - 1) // 2, counts // 2]), 1)
-    return np.where(counts > 0, middle.mean(axis=1, dtype=np.float64), 0)
-
-
 def positive_medians(block: Block) -> Array:
     """Return the median of each row's values above zero."""
-    if isinstance(block, Dense):
-        return medians(block.values, block.values > 0)
-    lengths = np.diff(block.offsets)
-    packed = np.zeros((len(block), lengths.max(initial=0)))
-    packed[np.arange(packed.shape[1]) < lengths[:, None]] = block.values
-    return medians(packed, packed > 0)
+    values = block.values if isinstance(block, Dense) else side_by_side(block)
+    return medians(values, values > 0)
 
 
 def tic(block: Block, state: State) -> Block:
@@ -77,15 +65,9 @@ def logarithm(block: Block, state: State) -> Block:
     return block.map(lambda values: np.copysign(np.log1p(np.abs(values)), values))
 
 
-def spread(sums: Array, squares: Array, count: int) -> Array:
-    """Return sums of squared deviations; exactly zero where they are only rounding."""
-    deviations: Array = squares - sums**2 / count
-    return np.where(deviations > 1e-12 * squares, deviations, 0)
-
-
 def fit_standardize(frame: Frame, params: Params) -> State:
     rows = frame.rows
-    sums, squares = rows.moments(np.zeros(rows.count, int), 1)
+    sums, squares = column_moments(rows)
     scale = np.sqrt(spread(sums, squares, rows.count) / rows.count)
     return {"mean": sums / rows.count, "scale": np.where(scale > 0, scale, 1)}
 

@@ -9,9 +9,8 @@ from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step
 from mstools.core.rows import Rows
-from mstools.steps.gaps import present_counts
 from mstools.steps.interface import Kind
-from mstools.steps.scaling import spread
+from mstools.steps.statistics import column_moments, present_counts, spread
 
 
 def select(frame: Frame, step: Step) -> Frame:
@@ -29,7 +28,7 @@ def best(scores: Array, params: Params) -> State:
 
 
 def variances(rows: Rows) -> Array:
-    sums, squares = rows.moments(np.zeros(rows.count, int), 1)
+    sums, squares = column_moments(rows)
     return spread(sums, squares, rows.count) / rows.count
 
 
@@ -54,9 +53,8 @@ def fit_prevalence(frame: Frame, params: Params) -> State:
 
 
 def fit_abundance(frame: Frame, params: Params) -> State:
-    rows = frame.rows
-    sums, _ = rows.moments(np.zeros(rows.count, int), 1)
-    return best(sums / rows.count, params)
+    sums, _ = column_moments(frame.rows)
+    return best(sums / frame.rows.count, params)
 
 
 def fit_ttest(frame: Frame, params: Params) -> State:

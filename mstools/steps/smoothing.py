@@ -9,11 +9,8 @@ from mstools.core.arrays import Array
 from mstools.core.recipe import Params, State, Step
 from mstools.steps.interface import Kind
 from mstools.steps.rowwise import by_rows
-from mstools.steps.scaling import medians
+from mstools.steps.statistics import MEDIAN_STEP, medians
 from mstools.steps.windows import check_fits, running
-
-# The median absolute difference of two normal values, in standard deviations.
-MEDIAN_STEP = 0.9539
 
 
 def prepare_savgol(positions: Array, params: Params) -> State:

@@ -11,7 +11,7 @@ from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step
 from mstools.steps.alignment import moved
 from mstools.steps.cropping import extent
-from mstools.steps.detection import CLEAR_SNR, centre, peak_heights
+from mstools.steps.detection import CLEAR_SNR, centres, peak_heights
 from mstools.steps.interface import Kind
 from mstools.steps.rowwise import by_rows, pieces
 from mstools.steps.scaling import divided
@@ -87,17 +87,18 @@ def internal_standard(frame: Frame, step: Step) -> Frame:
 
 def lock_mass(values: Array, positions: Array, step: Step) -> Array:
     known, result = np.array(step.params["at"], float), values.copy()
-    for row, tops, heights in zip(result, *_tallest(values, step), strict=True):
-        if heights.all():
-            peaks = zip(tops.tolist(), heights.tolist(), strict=True)
-            errors = np.array([centre(row, positions, *peak) for peak in peaks]) - known
-            if len(known) > 1:
-                drift = np.polyval(np.polyfit(known, errors, 1), positions)
-            else:
-                drift = errors * (1 if step.params.get("raman") else positions / known)
-            row[:] = moved(row, positions, drift)
-        elif row.any():
-            row[:] = np.nan
+    tops, heights = _tallest(values, step)
+    found = heights.all(axis=1)
+    result[~found & values.any(axis=1)] = np.nan
+    rows = np.flatnonzero(found)
+    peaks = rows.repeat(len(known)), tops[rows].ravel(), heights[rows].ravel()
+    places = centres(values, positions, *peaks).reshape(-1, len(known))
+    for row, errors in zip(rows, places - known, strict=True):
+        if len(known) > 1:
+            drift = np.polyval(np.polyfit(known, errors, 1), positions)
+        else:
+            drift = errors * (1 if step.params.get("raman") else positions / known)
+        result[row] = moved(values[row], positions, drift)
     return result
 
 

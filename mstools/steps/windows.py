@@ -27,7 +27,7 @@ def check_fits(window: int, positions: Array, name: str) -> None:
 
 def tolerance_at(places: Array, params: Params) -> Array:
     """Return a step's tolerance in the axis' units."""
-    scale: Array = np.abs(places) / 1e6 if params["ppm"] else np.ones(len(places))
+    scale: Array = np.abs(places) / 1e6 if params.get("ppm") else np.ones(len(places))
     return scale * float(params["tolerance"])
 
 

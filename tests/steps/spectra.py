@@ -38,7 +38,8 @@ def matrix_of(x, positions=None, sparse=False, kind="kept", profile=True, **binn
 
 
 def steps_of(typed):
-    return [Step(*s) for s in command.make_context("ms-norm", shlex.split(typed)).params["steps"]]
+    options = command.make_context("ms-norm", shlex.split(typed)).params["typed"]
+    return [Step(*option.step(value)) for option, value in options]
 
 
 def normed(matrix, typed):

@@ -13,7 +13,7 @@ from mstools.core.roles import with_roles
 from mstools.core.table import Text, numbers, text
 from mstools.editing.label import edited, edits_of
 from mstools.prediction.answers import Predictor
-from mstools.steps import gaps, quality
+from mstools.steps import quality, statistics
 from mstools.steps.chain import extended, learning_from
 from mstools.steps.drift import Curve
 from tests.editing.matrices import cells, matrix_of, values
@@ -48,7 +48,7 @@ def answers(bundle, data):
 
 @pytest.mark.parametrize("method", ["mean", "median", "half-min"])
 def test_imputing_in_pieces(method, monkeypatch):
-    monkeypatch.setattr(gaps, "HELD_VALUES", 60)
+    monkeypatch.setattr(statistics, "HELD_VALUES", 60)
     x = np.where(values(30, 7, seed=1) > 3, values(30, 7), np.nan)
     x[:, 5] = np.nan
     if method == "half-min":
@@ -80,15 +80,11 @@ def test_labels_never_decide_which_rows_are_averaged(column):
         extended(matrix(data), [Step("average", {"column": column})])
 
 
-def test_the_labels_of_new_rows_do_not_change_their_answers(sh):
-    study(effect=1).write(sh.folder / "old.csv")
-    sh("ms-bin old.csv | ms-norm --average group | ms-train -o model.h5")
-    new, answers = study(4, seed=1), []
-    for label in "ab":
-        new.labels[0] = label
-        new.write(sh.folder / "new.csv")
-        answers.append([row["p_a"] for row in sh.table("ms-predict model.h5 new.csv")])
-    assert answers[0] == answers[1]
+def test_the_labels_of_new_rows_do_not_change_their_answers():
+    bundle, new = trained(extended(matrix(study(effect=1)), [AVERAGE]), "lda"), study(4, seed=1)
+    before = answers(bundle, new)[1]
+    new.labels[0] = "b"
+    np.testing.assert_array_equal(answers(bundle, new)[1], before)
 
 
 def test_averaging_skips_gaps():
@@ -103,6 +99,21 @@ def test_averaged_groups_that_shared_a_spectrum_stay_together():
     assert units.tolist() == [0, 0, 0, *range(1, 8)]
 
 
+def test_every_averaged_replicate_is_recognised_under_another_name():
+    old, strangers = study(6, effect=1), study(6, seed=1)
+    bundle = trained(extended(matrix(old), [AVERAGE]), "lda")
+
+    def seen(x, pool):
+        rows = np.arange(len(x))
+        new = Study(x, np.full(len(x), "a"), np.char.add("new", (rows // pool).astype(str)))
+        return set(text(Predictor(bundle).of_matrix(matrix(new)), "seen").tolist())
+
+    assert (
+        seen(old.x, 1) == seen(np.hstack([old.x, strangers.x]).reshape(36, -1), 2) == {"spectrum"}
+    )
+    assert seen(strangers.x, 3) == {"no"}
+
+
 @pytest.mark.parametrize("step", [AVERAGE, Step("snr")])
 def test_rows_are_not_merged_or_judged_after_a_learned_step(step):
     with pytest.raises(MsError, match=f"put --{step.name} before"):
@@ -114,7 +125,7 @@ def test_new_files_are_averaged_alike(sh):
     new = study(4, effect=1, seed=1)
     new.x[0] = new.x[9:] = 0
     new.write(sh.folder / "new.csv")
-    sh("ms-bin old.csv | ms-norm --tic --average group --sqrt | ms-train -o model.h5")
+    sh("ms-bin old.csv | ms-norm --tic --average group --sqrt | ms-train --model lda -o model.h5")
     raw = sh.table("ms-predict model.h5 new.csv")
     assert [row["status"] for row in raw] == ["ok", "ok", "ok", "rejected"]
     assert raw == sh.table("ms-bin new.csv | ms-norm --tic --average group | ms-predict model.h5")
@@ -156,7 +167,8 @@ def test_unequal_class_shares_give_chance_on_random_labels(kind):
     made = planned(matrix(replace(data, x=x, labels=np.where(truth, "a", "b"))), folds=3)
 
     def score(steps):
-        calls = trained(extended(made, steps), "forest").validation.cv[0].argmax(axis=1) == 0
+        bundle = trained(extended(made, steps), "forest", "n_estimators=60")
+        calls = bundle.validation.cv[0].argmax(axis=1) == 0
         return (calls[truth].mean() + (~calls[~truth]).mean()) / 2
 
     assert 0.37 < score([BATCH]) < 0.63
@@ -187,7 +199,7 @@ def test_a_new_batch_must_be_complete(sh):
     new[:22].write(sh.folder / "1.csv")
     new[22:].write(sh.folder / "2.csv")
     (sh.folder / "s.csv").write_text("file,batch\n1.csv,N\n2.csv,N\n")
-    sh("ms-bin old.csv | ms-norm --batch batch | ms-train -o model.h5")
+    sh("ms-bin old.csv | ms-norm --batch batch | ms-train --model lda -o model.h5")
     whole = sh.table("ms-predict model.h5 --samples s.csv")
     assert {row["status"] for row in whole} == {"ok"}
     binned = sh.table("ms-bin --samples s.csv | ms-predict model.h5")
@@ -247,7 +259,7 @@ def test_controls_are_never_a_class(sh):
     data = study()
     labels = np.array(["QC", "qc", "QC", "Blank", "BLANK", "blank", *data.labels[6:]])
     replace(data, labels=labels).write(sh.folder / "s.csv")
-    assert sh("ms-bin s.csv | tee m.h5 | ms-split | ms-train -o model.h5").stderr == ""
+    assert sh("ms-bin s.csv | tee m.h5 | ms-split | ms-train --model lda -o model.h5").stderr == ""
     rows = sh.table("ms-predict model.h5 s.csv")
     assert [name for name in rows[0] if name.startswith("p_")] == ["p_a", "p_b"]
     assert [row["status"] for row in rows[:7]] == ["rejected"] * 6 + ["ok"]

@@ -11,7 +11,7 @@ from sklearn.feature_selection import VarianceThreshold
 from mstools.core.errors import MsError
 from mstools.core.grid import Grid
 from mstools.core.recipe import Step
-from mstools.steps import relief
+from mstools.steps import components, relief
 from mstools.steps.chain import extended, shrunk
 from mstools.steps.positions import positions_in
 from mstools.store.compact import packed_axis, unpacked_axis
@@ -70,14 +70,23 @@ def test_relieff_needs_enough_rows_and_always_keeps_a_feature():
 
 
 @both
-@pytest.mark.parametrize(("features", "size"), [(12, 3), (200, 5), (12, 0.8), (200, 0.8)])
-def test_pca_gives_scikit_learns_scores(features, size, sparse):
+@pytest.mark.parametrize("iterating", [1, 40])
+@pytest.mark.parametrize(("features", "size"), [(25, 3), (200, 5), (12, 0.8), (200, 0.8)])
+def test_pca_gives_scikit_learns_scores(features, size, sparse, iterating, monkeypatch):
+    monkeypatch.setattr(components, "_WORTH_ITERATING", iterating)
     data = study(features=features, zeros=0.3)
     data.x[:, 2] = 0
     expected = PCA(size, svd_solver="full").fit_transform(data.x.astype(float))
     found = after(data.matrix(sparse), "pca", components=size)
     np.testing.assert_allclose(found.rows.array(), expected, atol=1e-4)
     assert np.isnan(found.positions).all()
+
+
+def test_iterating_finds_no_more_components_than_there_are(monkeypatch):
+    monkeypatch.setattr(components, "_WORTH_ITERATING", 1)
+    x = np.tile(values(4, 50), (15, 1))
+    found = after(matrix_of(x), "pca", components=8).rows.array()
+    np.testing.assert_allclose(found, PCA(3).fit_transform(x.astype(float)), atol=1e-4)
 
 
 def test_fusion_appends_the_chosen_bands_to_the_components_of_all_features():
@@ -99,6 +108,8 @@ def test_a_list_takes_the_bin_that_holds_each_position():
     assert not shrunk(found).fitted_on().any()
     with pytest.raises(MsError, match=r"no feature lies at 102, 5:6 "):
         after(matrix, "list", positions="100.3,102,5:6", tolerance=0.05)
+    with pytest.raises(MsError, match=r"lies at 100.22 \(within 200ppm"):
+        after(matrix, "list", positions="100.06,100.22", tolerance=200, ppm=True)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +128,7 @@ def test_derived_columns_go_through_every_command(sh):
     facts = json.loads(sh("ms-info --json m.h5").stdout)
     assert (facts["derived"], facts["positions"]) == (2, [101, 101])
     assert sh("ms-export --fitted m.h5").stdout.splitlines()[0].endswith(",PC1,PC2,at_101")
-    sh("ms-train m.h5 -o model.h5")
+    sh("ms-train m.h5 --model lda -o model.h5")
     raw, binned = (sh.table(f"ms-predict model.h5 {name}") for name in ("s.csv", "m.h5"))
     np.testing.assert_array_equal(probabilities_in(raw), probabilities_in(binned))
 

@@ -20,6 +20,9 @@ ON_CURVES += ["--align 2", "--lock-mass 2400"]
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
+        ("--despike -o a.h5", "SNR must be a number above 0, not '-o'"),
+        ("--tic --baseline", "requires an argument"),
+        ("--batch site,1", "MIN must be a whole number of 2"),
         ("--savgol 10,2", "10 is even; use 11"),
         ("--savgol 11", "is not WINDOW,ORDER"),
         ("--savgol 11,2,1,1", "is not WINDOW,ORDER"),
@@ -97,7 +100,8 @@ def test_new_spectra_get_the_same_steps_and_one_without_the_lock_mass_is_rejecte
     heights[2, 1] = 0
     write(sh.folder / "new.csv", curves(4, 900e-6 * PEAKS, heights[:4], seed=1))
     steps = "--despike 8 --savgol 7,2 --baseline snip --lock-mass 2400,4"
-    sh(f"ms-bin s.csv | ms-norm {steps} --align 2 --pqn --peaks 8 | ms-train -o model.h5")
+    learned = "--align 2 --pqn --peaks 8"
+    sh(f"ms-bin s.csv | ms-norm {steps} {learned} | ms-train --model lda -o model.h5")
     answers = sh.table("ms-predict model.h5 new.csv")
     assert [row["prediction"] for row in answers] == ["a", "b", "", "b"]
     assert answers[2]["status"] == "rejected"

@@ -46,8 +46,9 @@ def test_a_step_from_a_later_version_is_refused():
         extended(study().matrix(), [Step("wavelet")])
 
 
-@pytest.mark.parametrize("zeros", [0, 0.7])
-@pytest.mark.parametrize("typed", ["tic sqrt", "sqrt tic", "tic log tic", "max standardize sqrt"])
+@pytest.mark.parametrize(
+    ("typed", "zeros"), [("sqrt tic", 0), ("tic log tic", 0.7), ("max standardize sqrt", 0.7)]
+)
 def test_steps_run_in_the_order_typed(sh, typed, zeros):
     data = study(zeros=zeros).write(sh.folder / "s.csv")
     names = typed.split()

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.feature_selection import SelectKBest
 
+from mstools.store.matrix_file import write_matrix
 from tests.studies import selected, study
 
 
@@ -45,24 +46,24 @@ def test_unlabelled_rows_do_not_choose_features():
     assert found.rows.count == 60
 
 
-@pytest.mark.parametrize("zeros", [0, 0.7])
-def test_abundance_needs_no_labels_but_ttest_does(sh, zeros):
-    data = replace(study(zeros=zeros), labels=np.full(60, "")).write(sh.folder / "s.csv")
-    sh("ms-bin s.csv -o m.h5")
+@pytest.mark.parametrize("sparse", [False, True])
+def test_abundance_needs_no_labels_but_ttest_does(sh, sparse):
+    data = replace(study(zeros=0.7 * sparse), labels=np.full(60, ""))
+    write_matrix(sh.folder / "m.h5", data.matrix(sparse))
     found = sh.matrix("ms-select m.h5 --method abundance --top 4")
     np.testing.assert_array_equal(found.x, data.x[:, best(data.x.mean(axis=0), 4)])
     assert "no labels" in sh.fails("ms-select m.h5 --method ttest --top 4")
 
 
 def test_asking_for_more_features_than_there_are_keeps_all(sh):
-    data = study().write(sh.folder / "s.csv")
-    assert "keeping all 30" in sh("ms-bin s.csv | ms-select --top 99 -o m.h5").stderr
+    write_matrix(sh.folder / "s.h5", (data := study()).matrix())
+    assert "keeping all 30" in sh("ms-select s.h5 --top 99 -o m.h5").stderr
     np.testing.assert_array_equal(sh.matrix("cat m.h5").x, data.x)
 
 
 def test_shrinking_keeps_the_values_in_a_smaller_file(sh):
-    study(features=2000).write(sh.folder / "s.csv")
-    sh("ms-bin s.csv -o m.h5; ms-select m.h5 --top 5 -o a.h5")
+    write_matrix(sh.folder / "m.h5", study(features=2000).matrix())
+    sh("ms-select m.h5 --top 5 -o a.h5")
     sh("ms-select m.h5 --top 5 --shrink -o b.h5")
     np.testing.assert_array_equal(sh.matrix("cat a.h5").x, sh.matrix("cat b.h5").x)
     assert (sh.folder / "b.h5").stat().st_size < (sh.folder / "a.h5").stat().st_size / 3

@@ -11,7 +11,7 @@ from scipy.stats import zscore
 from sklearn.preprocessing import MinMaxScaler, minmax_scale, normalize
 
 from mstools.core.errors import MsError
-from mstools.steps import quotients
+from mstools.steps import statistics
 from tests.steps.spectra import AXIS, curves, matrix_of, normed, treated
 from tests.studies import planned
 
@@ -126,7 +126,7 @@ def test_wider_cosmic_rays_need_a_larger_width():
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_pqn_undoes_dilution_despite_a_dominant_peak(sparse, monkeypatch):
-    monkeypatch.setattr(quotients, "VALUES_AT_ONCE", 100)
+    monkeypatch.setattr(statistics, "HELD_VALUES", 100)
     random = np.random.default_rng(0)
     x = random.uniform(1, 9, 40) * random.uniform(0.2, 5, (9, 1))
     x[:, 5] = x[2, 8:30] = 0
@@ -169,9 +169,6 @@ def test_settings_that_do_not_suit_the_spectra(typed, message):
 
 
 def test_a_baseline_that_cannot_be_solved_is_named(monkeypatch):
-    def singular(*_, **__):
-        raise np.linalg.LinAlgError
-
-    monkeypatch.setattr(Baseline, "arpls", singular)
+    monkeypatch.setattr("scipy.linalg.lapack.dpbsv", lambda bands, row, **_: (bands, row, 1))
     with pytest.raises(MsError, match="spectrum 0: arpls finds no baseline"):
         treated(curves(2), "--baseline arpls")

@@ -1,28 +1,22 @@
 """Steps that draw on a study's design: its gaps, replicates, batches and controls."""
 
-from typing import Any
-
 import click
 
-from mstools.cli.steps import StepOption
+from mstools.cli.steps import Made, StepOption, whole, with_fields
 from mstools.cli.types import Positive
 
 DEFAULT_NEW_BATCH = 10
 
 
-def _batch(typed: str) -> tuple[str, dict[str, Any]]:
-    column, _, fewest = (part.strip() for part in typed.partition(","))
-    if not column or (fewest and not (fewest.isdecimal() and int(fewest) >= 2)):
-        raise click.UsageError("--batch takes COLUMN, or COLUMN,MIN with a MIN of 2 or more")
-    return "batch", {"column": column, "fewest": int(fewest or DEFAULT_NEW_BATCH)}
+def _batch(column: str, fewest: str = str(DEFAULT_NEW_BATCH)) -> Made:
+    return "batch", {"column": column, "fewest": whole(fewest, "MIN", 2)}
 
 
-def _drift(typed: str) -> tuple[str, dict[str, Any]]:
-    order, _, batch = (part.strip() for part in typed.partition(","))
+def _drift(order: str, batch: str = "") -> Made:
     return "drift", {"order": order} | ({"batch": batch} if batch else {})
 
 
-def _qc_filter(percent: float) -> tuple[str, dict[str, Any]]:
+def _qc_filter(percent: float) -> Made:
     if percent < 1:
         raise click.UsageError("--qc-filter takes a percentage, such as 30")
     return "qc-filter", {"percent": percent}
@@ -57,18 +51,18 @@ OPTIONS = [
         step=_qc_filter,
         help="Keep the features that vary by at most PERCENT in the pooled QCs. Learned.",
     ),
-    StepOption(
+    with_fields(
         "--drift",
-        metavar="ORDER[,BATCH]",
-        step=_drift,
-        help="Correct the drift of the pooled QCs over the column ORDER, within each value of "
+        "ORDER[,BATCH]",
+        _drift,
+        "Correct the drift of the pooled QCs over the column ORDER, within each value of "
         "the column BATCH (default: 'batch', if there is one). Learned.",
     ),
-    StepOption(
+    with_fields(
         "--batch",
-        metavar="COLUMN[,MIN]",
-        step=_batch,
-        help="Give each batch the same mean and spread. A new batch needs MIN groups "
+        "COLUMN[,MIN]",
+        _batch,
+        "Give each batch the same mean and spread. A new batch needs MIN groups "
         f"(default: {DEFAULT_NEW_BATCH}). Learned.",
     ),
     StepOption(

@@ -1,0 +1,16 @@
+"""Commands whose options act one after another."""
+
+import click
+
+from mstools.cli.shell import Command
+
+
+class InOrderTyped(Command):
+    """Passes the options that may be repeated as `typed`, one list of options and their values."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        rest = super().parse_args(ctx, args)
+        values = {p: iter(ctx.params.pop(p.name or "")) for p in self.params if p.multiple}
+        ctx.params["typed"] = [(p, next(values[p])) for p in order if p.multiple]
+        return rest
