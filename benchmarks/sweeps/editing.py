@@ -84,6 +84,7 @@ def alone(line, name):
 INPUTS = {
     "patients.h5": write_patients,
     "patients.csv": write_sheet,
+    "clinic.csv": "sed 's/^file/group/; s/.mzML//' patients.csv > clinic.csv",
     "image.h5": _image(write_tall),
     "centroids.h5": _image(write_sparse),
     "halves": _parts(write_wide, lambda scale: 2),
@@ -98,6 +99,7 @@ CASES = [
     alone("ms-split --leave-out site", "sparse"),
     beside("anndata", "keep", "ms-label --keep site=north,west --rename case=ill", "sparse.h5"),
     beside("anndata", "sheet", "ms-label --samples patients.csv", "patients.h5"),
+    beside("anndata", "keyed", "ms-label --samples clinic.csv --on group", "patients.h5"),
     beside("anndata", "join", "ms-cat", "halves"),
     beside("anndata", "join", "ms-cat", "many"),
     beside("Polars", "table", "ms-export", "tall.h5", "a.csv"),

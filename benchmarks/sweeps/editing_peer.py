@@ -41,13 +41,17 @@ def keep():
     data[data.obs["site"].isin(["north", "west"])].write_h5ad(target)
 
 
-def sheet():
+def sheet(name="patients.csv", key="file"):
     import anndata
     import pandas as pd
 
     data = anndata.read_h5ad(source)
-    data.obs = data.obs.join(pd.read_csv(Path(source).with_suffix(".csv"), index_col=0), on="file")
+    data.obs = data.obs.join(pd.read_csv(name, index_col=key), on=key)
     data.write_h5ad(target)
+
+
+def keyed():
+    sheet("clinic.csv", "group")
 
 
 def join():

@@ -12,6 +12,7 @@ from mstools.core.matrix import UNSHOWN, Matrix
 from mstools.core.table import Column, Table, Text, length
 
 _ROWS_AT_ONCE = 1 << 14
+_WHOLE_BELOW = 1 << 24  # float32 holds every whole number up to here
 # A spreadsheet may split at any of these, whichever the file uses.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 # What ms-bin would take for a position.
@@ -46,20 +47,24 @@ def lines(
     if names := matrix.recipe.names(matrix.positions):
         features = mark.join(map(cell, names))
     else:
-        features = _numbers(matrix.positions, mark)
+        (features,) = _numbers(matrix.positions[None], mark)
     yield mark.join([*map(cell, _apart_from_values(obs)), features]) + b"\n"
     for at, block in matrix.rows.densified().located():
-        rows = _numbers(block.values, mark).split(b"]%b[" % mark)
-        yield b"".join(b"%b%b%b\n" % (a, mark, b) for a, b in zip(described(at), rows, strict=True))
+        rows = zip(described(at), _numbers(block.values, mark), strict=True)
+        yield b"\n".join([*map(mark.join, rows), b""])
 
 
-def _numbers(values: Array, mark: bytes) -> bytes:
-    """Give the fewest digits that read back exactly; orjson is many times as fast as NumPy."""
-    text = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
-    text = text.replace(b".0,", b",").replace(b".0]", b"]")[values.ndim : -values.ndim]
-    if b"n" in text:
-        text = text.replace(b"null", b"")
-    return text if mark == b"," else text.replace(b",", mark)
+def _numbers(values: Array, mark: bytes) -> Iterator[bytes]:
+    """Give each row the fewest digits that read back exactly. orjson is far faster than NumPy."""
+    whole = values == values.round()
+    untidy = (whole | ~np.isfinite(values)).any(axis=1)
+    if whole.all() and abs(values).max() < _WHOLE_BELOW:
+        values, untidy[:] = values.astype(np.int32), False
+    for row, needs_tidying in zip(np.ascontiguousarray(values), untidy.tolist(), strict=True):
+        text = orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        if needs_tidying:
+            text = text.replace(b".0,", b",").removesuffix(b".0").replace(b"null", b"")
+        yield text if mark == b"," else text.replace(b",", mark)
 
 
 def _formatter(column: Column, cell: Callable[[str], bytes]) -> Callable[[slice], list[bytes]]:
@@ -67,7 +72,7 @@ def _formatter(column: Column, cell: Callable[[str], bytes]) -> Callable[[slice]
         cells, codes = np.array([*map(cell, column.names), b""], object), column.codes
         return lambda at: cells[codes[at]].tolist()
     numbers = column.astype(np.int8) if column.dtype == bool else column
-    return lambda at: _numbers(numbers[at], b",").split(b",")
+    return lambda at: next(_numbers(numbers[None, at], b",")).split(b",")
 
 
 def _apart_from_values(obs: Table) -> Iterator[str]:

@@ -11,15 +11,16 @@ from mstools.binning.annotate import check_spelling
 from mstools.core.blocks import Block, Sparse
 from mstools.core.errors import MsError, about, listing
 from mstools.core.matrix import Kept, Matrix
-from mstools.core.recipe import Recipe
+from mstools.core.recipe import Recipe, Step
 from mstools.core.record import record
 from mstools.core.rows import Rows
-from mstools.core.table import Table, Text, join, join_text, numbers, take
+from mstools.core.table import Table, Text, join, join_text, take
 from mstools.editing.overlap import first_copies, report_shared, told_apart
 from mstools.editing.revise import frozen_steps, refitted, seen_by_group
+from mstools.steps import kind_of
 from mstools.steps.columns import spelled_as_in
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
-from mstools.store.matrix_file import open_matrix
+from mstools.store.matrix_file import open_matrix, restart_blocks
 
 _BIN_ALIKE = "bin them with the same options"
 _Part = tuple[Matrix, Callable[[], Iterable[Block]], bool]  # its blocks, and whether sparse
@@ -33,19 +34,24 @@ class Source:
     path: Path
     matrix: Matrix  # for all but its rows
     sparse: bool
+    stamp: tuple[int, ...]
 
     @staticmethod
     def of(name: str, path: Path) -> "Source":
+        stamp = _stamp(path)
         with about(name), open_matrix(path) as matrix:
-            return Source(name, path, matrix, _is_sparse(matrix))
+            return Source(name, path, matrix, _is_sparse(matrix), stamp)
 
     def blocks(self) -> Iterator[Block]:
-        with about(self.name), open_matrix(self.path) as matrix:
-            if matrix.history != self.matrix.history or not np.array_equal(
-                numbers(matrix.obs, "digest"), numbers(self.matrix.obs, "digest")
-            ):
+        with about(self.name):
+            if _stamp(self.path) != self.stamp:
                 raise MsError("it was replaced while being read", "run the command again")
-            yield from matrix.restart().rows.blocks()
+            yield from restart_blocks(self.path, self.matrix)
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def joined(sources: Sequence[Source], origin: str | None) -> Matrix:
@@ -56,6 +62,8 @@ def joined(sources: Sequence[Source], origin: str | None) -> Matrix:
         with about(source.name):
             _check_steps(source.matrix, first, names[0])
             recipe = _widened(recipe, source.matrix, listing(names[:number], 2))
+    steps = zip(*(matrix.recipe.steps for matrix in matrices), strict=True)
+    recipe = replace(recipe, steps=tuple(map(_joined_step, steps)))
     obs = _stacked(told_apart([matrix.obs for matrix in matrices], names))
     inputs = join_text([Text.repeat(s.name, s.matrix.rows.count) for s in sources])
     if origin:
@@ -86,6 +94,15 @@ def stacked(matrices: Sequence[Matrix]) -> Matrix:
         recipe = _widened(recipe, matrix, "the study")
     rows = _rows([(own, own.rows.blocks, _is_sparse(own)) for own in matrices], recipe)
     return Matrix(rows, _stacked([own.obs for own in matrices]), recipe.positions(), recipe)
+
+
+def _joined_step(steps: Sequence[Step]) -> Step:
+    """A step that merged rows remembers the spectra of every input."""
+    if not kind_of(steps[0].name).pools:
+        return steps[0]
+    states = [step.state for step in steps if step.state]
+    names = states[0] if states else ()
+    return replace(steps[0], state={n: np.concatenate([own[n] for own in states]) for n in names})
 
 
 def _is_sparse(matrix: Matrix) -> bool:

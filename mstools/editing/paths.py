@@ -14,6 +14,9 @@ _REMEDY = "write the paths as ms-export --annotations shows them"
 
 def paired(files: Sequence[str], entries: Sequence[Entry]) -> dict[str, tuple[Entry, bool]]:
     """Return each file's entry, and whether that names a folder above it."""
+    by_name = {entry.name: entry for entry in entries}
+    if by_name.keys() == set(files):  # the usual case, in which the disk need not be asked
+        return {file: (by_name[file], False) for file in files}
     pairs = {file: (entry, False) for file, entry in _matches(files, entries).items()}
     used = {entry for entry, _ in pairs.values()}
     if not (left := [entry for entry in entries if entry not in used]):

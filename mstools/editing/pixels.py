@@ -27,9 +27,8 @@ class PixelEdits:
 
     def mask(self, pattern: str, matrix: Matrix) -> Array:
         slides = slides_of(matrix.obs, self.annotations.slide)
-        return _reported(
-            under_mask(matrix.obs, pattern, self.annotations.placement, slides), matrix
-        )
+        staying = under_mask(matrix.obs, pattern, self.annotations.placement, slides)
+        return _reported(staying, matrix)
 
     def tissue(self, rule: float | str, matrix: Matrix) -> Array:
         if steps := matrix.recipe.steps:
@@ -39,9 +38,8 @@ class PixelEdits:
     def segment(self, count: int, matrix: Matrix) -> Table:
         from mstools.imaging.segments import segments_of
 
-        return matrix.obs | {
-            "segment": segments_of(matrix.restart_frame(), count, self.smooth, self.seed)
-        }
+        segments = segments_of(matrix.restart_frame(), count, self.smooth, self.seed)
+        return matrix.obs | {"segment": segments}
 
 
 def _reported(staying: Array, matrix: Matrix) -> Array:

@@ -62,10 +62,7 @@ def refitted(matrix: Matrix, obs: Table, staying: Array) -> Matrix:
 
 
 def _same(one: Text, other: Text) -> bool:
-    return bool(
-        np.array_equal(one.filled, other.filled)
-        and (one.coded_by(other.names) == other.codes).all()
-    )
+    return one is other or bool((one.equals(other) | ~(one.filled | other.filled)).all())
 
 
 def _without_unused(column: Column) -> Column:
@@ -73,5 +70,7 @@ def _without_unused(column: Column) -> Column:
     if not isinstance(column, Text):
         return column
     codes = column.codes[column.filled]
+    if np.bincount(codes, minlength=len(column.names)).all():
+        return column
     names = [column.names[code] for code in codes[distinct(codes)[1]].tolist()]
-    return column if len(names) == len(column.names) else Text(column.coded_by(names), names)
+    return Text(column.coded_by(names), names)

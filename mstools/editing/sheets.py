@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mstools.binning.annotate import picked, pixel_groups
-from mstools.core.arrays import Array
+from mstools.core.arrays import Array, offsets_of
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.matrix import named_groups
 from mstools.core.record import record
@@ -37,9 +37,8 @@ def attached(obs: Table, sheet: str, on: Sequence[str], averaged: bool) -> tuple
         match = _by_file(obs, sheet, averaged) if by_file else _by_columns(obs, sheet, keys)
         listed = match.found >= 0
         if not listed.any():
-            examples = " and ".join(
-                f"{k} '{text(obs, k)[:1].tolist()[0]}'" for k in keys or ["file"]
-            )
+            first = take(obs, slice(1))
+            examples = " and ".join(f"{k} '{text(first, k).tolist()[0]}'" for k in keys or ["file"])
             raise MsError(
                 f"none of its lines matches a row, such as the one with {examples}",
                 "correct the sheet, or match by another column with --on",
@@ -48,9 +47,8 @@ def attached(obs: Table, sheet: str, on: Sequence[str], averaged: bool) -> tuple
         shown = listing(np.sort(unused).tolist())
         log.warning(f"{sheet}: no row matches {counted(len(unused), 'line')}: {shown}")
     if not listed.all():
-        shown = listing(
-            text(obs, keys[0] if keys and keys[0] not in NUMERIC else "file")[~listed].present(), 3
-        )
+        telling = keys[0] if keys and keys[0] not in NUMERIC else "file"
+        shown = listing(text(obs, telling)[~listed].present(), 3)
         log.warning(f"{sheet} does not list {counted(int((~listed).sum()), 'row')}, of {shown}")
     return _with_cells(obs, match, sheet), listed
 
@@ -61,25 +59,21 @@ def _by_file(obs: Table, sheet: str, averaged: bool) -> _Match:
     except MsError as error:
         if "named 'file'" not in error.problem:
             raise
-        raise MsError(
-            error.problem, "say what to match by, as in --on sample or --on x,y"
-        ) from None
+        remedy = "say what to match by, as in --on sample or --on x,y"
+        raise MsError(error.problem, remedy) from None
     files, table = text(obs, "file"), entries[0].table
-    order = np.argsort(files.codes, kind="stable")
-    ends = np.cumsum(np.bincount(files.codes, minlength=len(files.names)))
-    rows_of = dict(zip(files.names, np.split(order, ends[:-1]), strict=True))
-    pairs, found = paired(files.present(), entries), np.full(len(files), -1)
-    for file, (entry, _) in pairs.items():
-        rows = rows_of[file]
-        picks = _picks(entry, take(obs, rows), averaged) if entry.keys else 0
-        found[rows] = np.array([*entry.rows, -1])[picks]
+    pairs = paired(files.present(), entries)
+    found = np.array([pairs[n][0].rows[0] if n in pairs else -1 for n in files.names])[files.codes]
+    order, starts = np.argsort(files.codes, kind="stable"), offsets_of(np.bincount(files.codes))
+    for code, file in enumerate(files.names):
+        if file in pairs and (entry := pairs[file][0]).keys:
+            rows = order[starts[code] : starts[code + 1]]
+            found[rows] = np.array([*entry.rows, -1])[_picks(entry, take(obs, rows), averaged)]
     lines = np.zeros(sum(len(entry.rows) for entry in entries), int)
-    for entry in entries:
-        lines[entry.rows] = entry.lines
+    lines[[row for e in entries for row in e.rows]] = [line for e in entries for line in e.lines]
     folders = {file: entry.name for file, (entry, above) in pairs.items() if above}
-    return _Match(
-        table, lines, found, Text.of(folders.get(n, "") for n in files.names)[files.codes]
-    )
+    named = Text.of(folders.get(name, "") for name in files.names)[files.codes]
+    return _Match(table, lines, found, named)
 
 
 def _picks(entry: Entry, obs: Table, averaged: bool) -> Array:

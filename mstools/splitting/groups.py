@@ -27,6 +27,12 @@ def units_of(obs: Table) -> Array:
     return joined_by_copies(text(obs, "group").codes, numbers(obs, "digest"))
 
 
+def class_counts(units: Array, classes: Array, shape: tuple[int, int]) -> Array:
+    """Count the rows of each unit and class."""
+    cells = np.ravel_multi_index((units, classes), shape, "wrap")
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
 @record
 class Strata:
     """Groups by class. A group with several labels counts for the rarest of them."""
@@ -37,8 +43,7 @@ class Strata:
 
     @staticmethod
     def of(units: Array, classes: Array) -> "Strata":
-        counts = np.zeros((units.max() + 1, classes.max() + 1), np.int64)
-        np.add.at(counts, (units, classes), 1)
+        counts = class_counts(units, classes, (units.max() + 1, classes.max() + 1))
         by_rarity = np.argsort(np.count_nonzero(counts, axis=0), kind="stable")
         held = counts[:, by_rarity] > 0
         stratum = np.where(held.any(axis=1), held.argmax(axis=1), -1)
@@ -51,13 +56,11 @@ class Strata:
         loads = np.zeros((count, self.counts.shape[1]), np.int64)
         for code, members in zip(self.classes, self.members, strict=True):
             order = random.permutation(members)
-            heap = sorted(
-                zip(loads[:, code].tolist(), loads.sum(axis=1).tolist(), range(count), strict=True)
-            )
+            heap = sorted(np.c_[loads[:, code], loads.sum(axis=1), :count].tolist())
             sizes, dealt = self.counts[order], []
             for own, size in zip(sizes[:, code].tolist(), sizes.sum(axis=1).tolist(), strict=True):
                 load, total, fold = heap[0]
-                heapq.heapreplace(heap, (load + own, total + size, fold))
+                heapq.heapreplace(heap, [load + own, total + size, fold])
                 dealt.append(fold)
             assigned[order] = dealt
             np.add.at(loads, assigned[order], sizes)

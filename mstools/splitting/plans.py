@@ -11,6 +11,7 @@ from mstools.core.matrix import UNSHOWN, named_groups, unlabelled_count
 from mstools.core.plan import NOT_SCORED, TRAIN, UNUSED, Plan
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, text
+from mstools.splitting.checks import check_fits
 from mstools.splitting.groups import Strata, joined_by_copies
 from mstools.splitting.holdouts import MORE_GROUPS, drawn, roles, thinned
 
@@ -91,15 +92,8 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
     labels = text(obs, "label")
     classes, labelled = labels.coded_by(names), labels.filled
     random = np.random.default_rng(seed)
-    test, words = np.zeros(len(units), bool), []
-    if scheme.external is not None:
-        test = scheme.external & labelled
-        if not test.any():
-            raise MsError("no labelled row meets --test-where", "check the condition")
-    elif scheme.test and not scheme.monte_carlo:
-        test = drawn("--test", scheme.test, units, classes, labelled, random)
-    if test.any():
-        words.append(f"test set of {counted(len(set(units[test].tolist())), 'group')}")
+    test = _test_rows(units, classes, scheme, random)
+    words = [f"test set of {_groups_in(units[test])}"] if test.any() else []
     rest = labelled & ~among(units, test)
     if shared := int((labelled & ~test & ~rest).sum()):
         log.warning(f"leaving out {counted(shared, 'row')} whose group is also in the test set")
@@ -108,7 +102,7 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
         size = scheme.test
         draws = [drawn("--test", size, units, classes, rest, random) for _ in range(scheme.repeats)]
         folds, fold_names = np.where(np.array(draws)[:, rest], 0, NOT_SCORED), ["1"]
-        held = counted(len(set(units[draws[0]].tolist())), "group")
+        held = _groups_in(units[draws[0]])
         words.append(f"{scheme.repeats} random splits, each holding out {held}")
     elif scheme.folds:
         folds = _dealt(units[rest], classes[rest], scheme, random)
@@ -129,8 +123,23 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
     plan = replace(plan, left_out=scheme.leave_out)
     if any(asked.values()) or (scheme.external is not None and (scheme.external & ~test).any()):
         plan = replace(plan, roles=_roles(plan, classes, scheme, random))
-    _check_fits(plan, classes, names, scheme)
+    check_fits(plan, classes, names)
     return plan
+
+
+def _groups_in(units: Array) -> str:
+    return counted(len(np.unique(units)), "group")
+
+
+def _test_rows(units: Array, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:
+    labelled: Array = classes >= 0
+    if scheme.external is not None:
+        if not (scheme.external & labelled).any():
+            raise MsError("no labelled row meets --test-where", "check the condition")
+        return np.asarray(scheme.external & labelled)
+    if scheme.test and not scheme.monte_carlo:
+        return drawn("--test", scheme.test, units, classes, labelled, random)
+    return np.zeros(len(units), bool)
 
 
 def _roles(plan: Plan, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:
@@ -163,22 +172,6 @@ def _dealt(units: Array, classes: Array, scheme: Scheme, random: np.random.Gener
     return np.array([strata.folds(count, random)[units] for _ in range(scheme.repeats)])
 
 
-def _check_fits(plan: Plan, classes: Array, names: list[str], scheme: Scheme) -> None:
-    lacking: set[int] = set()
-    for fold in (None, *plan.each_fold()):
-        left = np.bincount(classes[plan.given(fold) & (classes >= 0)], minlength=len(names))
-        if np.count_nonzero(left) < 2:
-            name = f"fold {plan.fold_names[fold[1]]}" if fold else "the test set"
-            what = f"only the class '{names[left.argmax()]}'" if left.any() else "nothing"
-            spans = f"each group must lie within one {scheme.leave_out}, and each class in several"
-            problem = f"holding out the groups of {name} leaves {what} to train on"
-            raise MsError(problem, spans if scheme.leave_out else MORE_GROUPS)
-        lacking.update(np.flatnonzero(left == 0).tolist())
-    if lacking:
-        absent = listing(names[code] for code in sorted(lacking))
-        log.warning(f"some fits have no rows of {absent} to learn from, and will get those wrong")
-
-
 def _explain(plan: Plan, obs: Table, joined: int) -> None:
     labelled, groups = text(obs, "label").filled, text(obs, "group")
     unnamed = labelled & ~named_groups(obs)
@@ -187,11 +180,9 @@ def _explain(plan: Plan, obs: Table, joined: int) -> None:
         which = "no group was given" if unnamed[labelled].all() else "some rows have no group"
         log.warning(f"{which}, so each {'file' if per_file else 'row'} counts as one patient")
     if joined:
-        log.warning(
-            f"{counted(joined, 'group')} shared a spectrum with another and now stay with it"
-        )
+        copies = counted(joined, "group")
+        log.warning(f"{copies} shared a spectrum with another and now stay with it")
     if unlabelled := unlabelled_count(obs):
-        log.warning(
-            f"{counted(unlabelled, 'row')} with no label will be neither trained on nor scored"
-        )
+        rows = counted(unlabelled, "row")
+        log.warning(f"{rows} with no label will be neither trained on nor scored")
     log.info(plan.description)

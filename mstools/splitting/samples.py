@@ -7,9 +7,8 @@ from mstools.core.arrays import Array
 
 def replicate_sets(classes: Array, groups: Array) -> Array:
     """Number the rows so that those of one group and one class share a number."""
-    return np.unique(groups.astype(np.int64) * (classes.max() + 1) + classes, return_inverse=True)[
-        1
-    ]
+    pairs = groups.astype(np.int64) * (classes.max() + 1) + classes
+    return np.unique(pairs, return_inverse=True)[1]
 
 
 def fair_sample(classes: Array, groups: Array, count: int, seed: int = 0) -> Array:

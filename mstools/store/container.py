@@ -58,7 +58,11 @@ def kind_of(path: Path) -> str | None:
     if not path.is_file() or not is_hdf5(path):
         return None
     with reading(), h5py.File(path, locking=False) as file:
-        return str(file[HOME]["format"].asstr()[()]) if HOME in file else None
+        return _text(file[HOME]["format"]) if HOME in file else None
+
+
+def _text(scalar: h5py.Dataset) -> str:
+    return str(scalar[()], "utf-8")
 
 
 @contextmanager
@@ -71,7 +75,7 @@ def open_as(path: Path, kind: str) -> Iterator[tuple[h5py.File, Table, Records]]
     with h5py.File(path, locking=False, rdcc_nbytes=0) as file:
         with reading():
             home = file[HOME]
-            texts = {n: home[n].asstr()[()] for n in home if n not in ("arrays", "kept")}
+            texts = {n: _text(home[n]) for n in home if n not in ("arrays", "kept")}
             if int(texts["version"]) > FORMAT_VERSIONS[kind]:
                 raise MsError(
                     f"format version {texts['version']} is newer than this mstools reads",

@@ -125,9 +125,8 @@ def write_rows(parent: h5py.Group, name: str, rows: Rows) -> None:
     first = next(blocks)
     if isinstance(first, Sparse):
         expected = len(first.values) * rows.count // len(first)
-        _write_sparse(
-            write_group(parent, name, "csr_matrix"), rows, chain([first], blocks), expected
-        )
+        group = write_group(parent, name, "csr_matrix")
+        _write_sparse(group, rows, chain([first], blocks), expected)
         return
     shape = rows.count, rows.width
     out = _Appender(tagged(parent.create_dataset(name, shape, "f4", **_checked(shape)), "array"))
@@ -169,6 +168,5 @@ def read_blocks(element: h5py.HLObject) -> Iterator[Block]:
     offsets, data, indices = element["indptr"][:], element["data"], element["indices"]
     for at in batches(offsets, 2 * BLOCK_VALUES):
         low, high = offsets[at.start], offsets[at.stop]
-        yield Sparse(
-            data[low:high], indices[low:high], offsets[at.start : at.stop + 1] - low, width
-        )
+        starts = offsets[at.start : at.stop + 1] - low
+        yield Sparse(data[low:high], indices[low:high], starts, width)

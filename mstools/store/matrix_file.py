@@ -89,6 +89,11 @@ def open_matrix(path: Path) -> Iterator[Matrix]:
         yield matrix
 
 
+def restart_blocks(path: Path, matrix: Matrix) -> Iterator[Block]:
+    """Yield the blocks of `matrix.restart()` from a file that has been closed since."""
+    return _blocks_in(path, KEPT if matrix.kept else "X")
+
+
 def _rows(element: h5py.HLObject) -> Rows:
     return Rows(*elements.shape_of(element), _Stored(element))
 
@@ -125,5 +130,9 @@ def _read_elsewhere(path: Path, stamp: tuple[int, int], name: str) -> Iterator[B
             "it is too large to send, and a worker of the cluster cannot see it",
             "write it to a file on the shared file system, and name that file",
         )
+    return _blocks_in(path, name)
+
+
+def _blocks_in(path: Path, name: str) -> Iterator[Block]:
     with container.reading(), h5py.File(path, locking=False) as file:
         yield from elements.read_blocks(file[name])

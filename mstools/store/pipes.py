@@ -45,9 +45,8 @@ def seekable(name: str) -> Iterator[Path]:
                     copy.write(head)
                     shutil.copyfileobj(source, copy, COPY_BYTES)
         if path.stat().st_size == 0:
-            raise MsError(
-                "empty", "the command before this one failed" if piped else "make it again"
-            )
+            remedy = "the command before this one failed" if piped else "make it again"
+            raise MsError("empty", remedy)
         yield path
 
 

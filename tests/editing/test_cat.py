@@ -13,6 +13,7 @@ from mstools.core.matrix import named_groups
 from mstools.core.recipe import Step
 from mstools.editing.joining import Source, joined
 from mstools.steps.chain import extended, shrunk
+from mstools.steps.replicates import as_remembered
 from mstools.store.matrix_file import write_matrix
 from tests.editing.matrices import cells, matrix_of, save, values
 from tests.studies import planned, selected
@@ -179,6 +180,22 @@ def test_shrunk_matrices_join_if_they_learned_the_same(cat):
         cat(one, shrunk(selected(batch(3), 2)))
     with pytest.raises(MsError, match="ran on other bins"):
         cat(one, shrunk(selected(batch(0, first=101), 2)))
+
+
+def test_averages_remember_the_spectra_of_every_input(cat):
+    parts = [batch(n, label=list("aabb"), group=[f"{g}{n}" for g in "ppqq"]) for n in (0, 1)]
+    matrix = cat(*(extended(part, [Step("average", {"column": "group"})]) for part in parts))
+    digests = np.concatenate([part.obs["digest"] for part in parts])
+    found = as_remembered(digests, matrix.recipe.steps[0])
+    np.testing.assert_array_equal(found, matrix.obs["digest"].repeat(2))
+
+
+def test_an_input_that_is_replaced_meanwhile_is_refused(cat, tmp_path):
+    matrix = cat(batch(0), batch(1))
+    save(tmp_path / "new.h5", values(4, seed=2))
+    (tmp_path / "new.h5").replace(tmp_path / "b.h5")
+    with pytest.raises(MsError, match=r"b.h5: it was replaced"):
+        matrix.rows.array()
 
 
 def test_rows_are_streamed(cat, tmp_path):

@@ -68,6 +68,12 @@ def test_features_have_names_and_gaps_are_empty():
     assert table(chosen)[0][3:] == ["'=x"]
 
 
+@pytest.mark.parametrize("top", [7, 2**24 + 2, 3e9, 10.5])
+def test_whole_numbers_have_no_decimals(top):
+    (row,) = table(matrix_of(np.array([[100, -3, top]], np.float32)))[1:]
+    assert row[-3:-1] == ["100", "-3"] and np.float32(row[-1]) == np.float32(top)
+
+
 def test_derived_columns_are_numbered():
     matrix = replace(matrix_of(values(2, 2)), positions=np.full(2, np.nan))
     assert table(matrix)[0][-2:] == ["feature1", "feature2"]

@@ -99,7 +99,7 @@ def test_a_seen_patients_unlabelled_row_is_not_freed_by_regrouping():
 def test_exported_training_rows_are_recognised_by_their_default_groups(sh):
     rows = (f"{'ab'[n % 2]},{n + 1},{n % 5 + 1},3,{n % 2 + 1},7" for n in range(10))
     (sh.folder / "t.csv").write_text("\n".join(["label,1,2,3,4,5", *rows]))
-    sh("ms-bin t.csv | ms-norm --tic -o m.h5 && ms-train m.h5 -o model.h5")
+    sh("ms-bin t.csv | ms-norm --tic -o m.h5 && ms-train m.h5 --model lda -o model.h5")
     sh("ms-export m.h5 -o exported.csv")
     assert {row["seen"] for row in sh.table("ms-predict model.h5 exported.csv")} == {"group"}
 
@@ -109,7 +109,7 @@ def test_a_formula_stays_text_in_a_table_of_answers(sh):
     header, *rows = ["label,group,1,2,3,4,5", *rows]
     (sh.folder / "t.csv").write_text("\n".join([header, *rows[:8]]))
     (sh.folder / "new.csv").write_text("\n".join([header, *rows[8:]]))
-    sh("ms-bin t.csv | ms-train -o model.h5")
+    sh("ms-bin t.csv | ms-train --model logistic -o model.h5")
     assert [row["label"] for row in sh.table("ms-predict model.h5 new.csv")] == ["'=1+1", "+/+"] * 2
     scores = sh.table("ms-predict model.h5 new.csv | ms-eval")
     assert next(row["value"] for row in scores if row["metric"] == "accuracy") == "1"

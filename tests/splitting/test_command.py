@@ -4,20 +4,21 @@ import numpy as np
 import pytest
 
 from mstools.store.matrix_file import open_matrix
+from tests.editing.matrices import save
 from tests.studies import study
 
 
 def split(sh, data, options=""):
     """Return the plan, and what ms-split said."""
-    data.write(sh.folder / "s.csv")
-    said = sh(f"ms-bin s.csv | ms-split {options} -o m.h5").stderr
+    save(sh.folder / "s.h5", data.x, **{name: cells.tolist() for name, cells in data.named.items()})
+    said = sh(f"ms-split {options} -o m.h5 < s.h5").stderr
     with open_matrix(sh.folder / "m.h5") as matrix:
         return matrix.plan, said
 
 
 def refusal(sh, data, options=""):
-    data.write(sh.folder / "s.csv")
-    message = sh.fails(f"ms-bin -q s.csv -o m.h5 && ms-split m.h5 {options} -o out.h5")
+    save(sh.folder / "s.h5", data.x, **{name: cells.tolist() for name, cells in data.named.items()})
+    message = sh.fails(f"ms-split s.h5 {options} -o out.h5")
     assert not (sh.folder / "out.h5").exists()
     return message
 
@@ -29,7 +30,7 @@ def test_the_default_is_five_folds_in_silence(sh):
 
 
 def test_with_no_groups_it_says_what_counts_as_a_patient(sh):
-    plan, said = split(sh, replace(study(), groups=np.full(60, "")))
+    plan, said = split(sh, replace(study(), groups=np.array([f"run.mzML:{n}" for n in range(60)])))
     assert "each row counts as one patient" in said
     assert len(set(plan.units)) == 60
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from mstools.core.errors import MsError
 from mstools.core.plan import NOT_SCORED
 from mstools.core.table import Text
+from mstools.splitting import checks
 from mstools.splitting.plans import Scheme, make_plan
-from tests.studies import study
+from tests.studies import planned, study
 
 seeds = st.integers(0, 2**32 - 1)
 group_counts = st.lists(st.integers(5, 25), min_size=2, max_size=4)
@@ -158,3 +159,21 @@ def test_a_class_in_one_group_is_warned_of(caplog):
 def test_a_plan_that_cannot_be_fitted_is_refused(counts, scheme, message):
     with pytest.raises(MsError, match=message):
         make_plan(table(*design(counts, 0)), scheme, 0)
+
+
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        {"leave_out": "site", "test": 0.2},
+        {"leave_one_out": True, "thin": 0.5},
+        {"test": 0.3, "repeats": 3, "validation": 2},
+    ],
+)
+def test_the_check_counts_the_rows_that_each_fit_is_given(scheme):
+    sites = {"site": (np.arange(60) // 7).astype(str)}
+    matrix = planned(replace(study(classes=3), columns=sites).matrix(), **scheme)
+    plan, classes = matrix.plan, matrix.labels.codes
+    for fold in (None, *plan.each_fold()):
+        repeat, place = fold or (None, 0)
+        counts = checks._training_counts(plan, classes, repeat)[place]
+        assert counts.tolist() == np.bincount(classes[plan.given(fold)], minlength=3).tolist()

@@ -25,24 +25,17 @@ def read_anndata(path):
 
 
 @pytest.mark.parametrize("density", [0.2, 1])
-def test_anndata_opens_a_matrix(sh, density):
+def test_anndata_opens_a_matrix_also_with_a_kept_input_and_a_plan(sh, density):
     x = write_table(sh, density)
-    sh("ms-bin t.csv -o m.h5")
+    sh("ms-bin t.csv | tee m.h5 | ms-select --top 3 | ms-split --folds 2 -o planned.h5")
     data = read_anndata(sh.folder / "m.h5")
     assert ((data.X.toarray() if density < 0.5 else data.X) == x).all()
     assert data.obs["label"].tolist() == ["a", "ß"] * 6
     assert data.obs["group"].iloc[7] == "007"
     assert data.var["position"].tolist() == list(range(100, 130))
     assert data.obsm["spatial"].tolist() == [[n, -n] for n in range(12)]
-
-
-@pytest.mark.parametrize("density", [0.2, 1])
-def test_anndata_opens_a_matrix_with_a_kept_input_and_a_plan(sh, density):
-    x = write_table(sh, density)
-    sh("ms-bin t.csv | ms-select --top 3 | ms-split --folds 2 -o m.h5")
-    data = read_anndata(sh.folder / "m.h5")
-    assert data.shape == (12, 3)
-    assert data.uns["mstools"]["kept"].shape == x.shape
+    planned = read_anndata(sh.folder / "planned.h5")
+    assert (planned.shape, planned.uns["mstools"]["kept"].shape) == ((12, 3), x.shape)
 
 
 def contents(path):
@@ -78,6 +71,6 @@ def test_a_newer_format_is_refused(sh):
 
 def test_a_matrix_and_a_bundle_are_told_apart(sh):
     write_table(sh, 1)
-    sh("ms-bin t.csv -o m.h5 && ms-train m.h5 -o b.h5")
+    sh("ms-bin t.csv -o m.h5 && ms-train m.h5 --model lda -o b.h5")
     assert "a matrix, not a bundle" in sh.fails("ms-predict m.h5 t.csv")
     assert "a bundle, not a matrix" in sh.fails("ms-train b.h5 -o c.h5")
