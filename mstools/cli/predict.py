@@ -1,5 +1,6 @@
 """ms-predict"""
 
+import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from mstools.core.table import Table
     from mstools.prediction.answers import Predictor
     from mstools.prediction.finishing import Finish
-    from mstools.readers.inputs import Input
 
 
 class Asked(NamedTuple):
@@ -112,85 +112,76 @@ def command(run: Run, state: str | None, **options: Any) -> int:
     asked = asked._replace(paths=asked.paths or (() if asked.samples else (STDIO,)))
     if asked.model == STDIO and STDIO in asked.paths:
         raise click.UsageError("the model comes from standard input, so name the files to classify")
+    if os.path.isdir(asked.model):
+        raise MsError("a folder is no model", "name the model first, then the inputs", asked.model)
     if asked.embed and asked.per != "spectrum":
         raise click.UsageError("--per pools answers, and --embed gives none")
     for name in ("tissue", "smooth", "min_confidence", "settle", "state"):
         if asked.embed and options.get(name, state):
-            raise click.UsageError(
-                f"--{name.replace('_', '-')} is for answers, and --embed gives none"
-            )
+            option = name.replace("_", "-")
+            raise click.UsageError(f"--{option} is for answers, and --embed gives none")
     if state:
         from mstools.cli.watching import answer_news
 
         return answer_news(run, asked, state)
 
-    from itertools import chain
+    if asked.embed:
+        return _embed(run, asked)
 
-    from mstools.cli.tables import write_table
     from mstools.core.table import join
-    from mstools.prediction.sources import sorted_out
-    from mstools.readers.inputs import files_behind
     from mstools.store.pipes import input_name
 
     predictor, finish = prepared(run, asked)
+    tables, code = _gathered(run, asked, predictor)
+    with about(listing(map(input_name, asked.paths or [asked.samples or ""]), 1)):
+        table = finish(join(tables))
+    write_lines(run, table)
+    return code
+
+
+def prepared(run: Run, asked: Asked) -> "tuple[Predictor, Finish]":
+    from mstools.core.compute import Compute
+    from mstools.prediction.finishing import Finish
+    from mstools.prediction.sources import predictor_for
+
+    rule = tissue_rule(asked.tissue) if asked.tissue else None
+    predictor = predictor_for(
+        asked.model,
+        Compute(asked.device, asked.precision, run.jobs),
+        unrelated_groups=asked.unrelated_groups,
+        axis_file=asked.axis_file,
+        gated=not asked.no_gate,
+    )
+    classes = predictor.bundle.model.classes
+    return predictor, Finish(classes, asked.per, rule, asked.smooth, asked.min_confidence)
+
+
+def write_lines(run: Run, lines: "Table") -> None:
+    from mstools.cli.tables import on_terminal, write_table
+    from mstools.prediction.tables import abridged
+
+    write_table(run, abridged(lines) if on_terminal(run) else lines)
+
+
+def _gathered(run: Run, asked: Asked, predictor: "Predictor") -> "tuple[list[Table], int]":
+    """Name each failure, and return the tables with the exit code."""
+    from itertools import chain
+
+    from mstools.prediction.sources import sorted_out
+    from mstools.readers.inputs import files_behind
+
     samples, axis_file = asked.samples, predictor.axis_file
     matrices, inputs = sorted_out(asked.paths, samples, asked.label_from, axis_file)
     read = chain([asked.model], matrices, files_behind(inputs, samples, axis_file))
     run.check_output(read, asked.embed)
     if asked.settle and matrices:
         raise click.UsageError("--settle is for raw files; a matrix is whole or not there")
-    if asked.embed:
-        return _embed(run, predictor, matrices, inputs)
-    tables, code = _gathered(run, predictor, matrices, inputs, asked.settle)
-    with about(listing(map(input_name, asked.paths or [samples or ""]), 1)):
-        table = finish(join(tables))
-    write_table(run, table)
-    return code
-
-
-def prepared(run: Run, asked: Asked, alone: bool = False) -> "tuple[Predictor, Finish]":
-    import logging
-
-    from mstools.core.compute import Compute
-    from mstools.models import NETWORKS
-    from mstools.prediction.answers import Predictor
-    from mstools.prediction.finishing import Finish
-    from mstools.prediction.sources import load_bundle
-    from mstools.store.pipes import input_name
-
-    rule, name = tissue_rule(asked.tissue) if asked.tissue else None, input_name(asked.model)
-    bundle = load_bundle(asked.model, compute := Compute(asked.device, asked.precision, run.jobs))
-    if asked.embed and bundle.model.name not in NETWORKS:
-        raise click.UsageError(f"--embed is for networks, not {bundle.model.name}")
-    if not (asked.embed or bundle.model.classes):
-        raise MsError("it is only pretrained", "give it to ms-train --init, or give --embed", name)
-    gated = not (asked.no_gate or asked.embed)
-    if gated and not bundle.gate:
-        logging.getLogger(__name__).warning(
-            f"{name}: it is from an older mstools and has no gate, so even noise gets a class; "
-            "train it again, or give --no-gate"
-        )
-    axis_file = asked.axis_file or bundle.recipe.binning.axis_file
-    return (
-        Predictor(bundle, asked.unrelated_groups, axis_file, compute, gated, alone),
-        Finish(bundle.model.classes, asked.per, rule, asked.smooth, asked.min_confidence),
-    )
-
-
-def _gathered(
-    run: Run,
-    predictor: "Predictor",
-    matrices: list[str],
-    inputs: "list[Input]",
-    settle: float | None,
-) -> "tuple[list[Table], int]":
-    """Name each failure, and return the tables with the exit code."""
-    tables, code = [], 0
     results = predictor.of_sources(matrices, inputs, run.workers)
-    if settle:
+    if asked.settle:
         from mstools.prediction.settling import of_settled_files
 
-        results = of_settled_files(predictor, inputs, settle, run.workers)
+        results = of_settled_files(predictor, inputs, asked.settle, run.workers)
+    tables, code = [], 0
     for result in results:
         if isinstance(result, MsError):
             run.say(result)
@@ -200,24 +191,27 @@ def _gathered(
     return tables, code
 
 
-def _embed(
-    run: Run,
-    predictor: "Predictor",
-    matrices: list[str],
-    inputs: "list[Input]",
-) -> int:
+def _embed(run: Run, asked: Asked) -> int:
     from dataclasses import replace
 
     from mstools.binning.study import spool_folder
-    from mstools.prediction.embeddings import Embedder
+    from mstools.core.compute import Compute
+    from mstools.models import NETWORKS
+    from mstools.prediction.sources import load_bundle
     from mstools.store.matrix_file import write_matrix
     from mstools.store.pipes import output
 
+    compute = Compute(asked.device, asked.precision, run.jobs)
+    bundle = replace(load_bundle(asked.model, compute), gate=None)
+    if bundle.model.name not in NETWORKS:
+        raise click.UsageError(f"--embed is for networks, not {bundle.model.name}")
+    from mstools.prediction.embeddings import Embedder
+
+    axis_file = asked.axis_file or bundle.recipe.binning.axis_file
     with spool_folder() as folder:
-        ungated = replace(predictor, bundle=replace(predictor.bundle, gate=None))
-        embedder = Embedder(**vars(ungated), folder=folder)
-        tables, code = _gathered(run, embedder, matrices, inputs, None)
-        matrix = replace(embedder.matrix(tables), history=(*predictor.bundle.history, run.line))
+        embedder = Embedder(bundle, asked.unrelated_groups, axis_file, compute, folder=folder)
+        tables, code = _gathered(run, asked, embedder)
+        matrix = replace(embedder.matrix(tables), history=(*bundle.history, run.line))
         with output(run.output) as path:
             write_matrix(path, matrix)
     return code

@@ -16,8 +16,8 @@ from mstools.cli.shell import (
     input_argument,
     scheduler_option,
 )
-from mstools.core.errors import MsError, about
-from mstools.models import AUTO, MODELS, NETWORKS
+from mstools.core.errors import about
+from mstools.models import AUTO, MODELS, NETWORKS, need_classes
 
 if TYPE_CHECKING:
     from mstools.core.bundle import Bundle
@@ -177,8 +177,9 @@ def command(
     if unrelated_groups and not init:
         raise click.UsageError("--unrelated-groups is for --init")
     earlier = _earlier(run, init or distill, source, device)
-    if earlier and distill and not earlier.model.classes:
-        raise MsError("it is only pretrained", "first give it to --init", input_name(distill))
+    if earlier and distill:
+        with about(input_name(distill)):
+            need_classes(earlier.model)
     named = click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT
     if earlier and init:
         from mstools.training.starts import fine_tune, inherited

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mstools import __version__
 from mstools.cli.shell import PARTLY_FAILED, STDIO, Run
 from mstools.core.errors import MsError, UsageError, about
 from mstools.store.state import FAILED, Result, Setup, State, locked_state, own_files
@@ -27,23 +26,24 @@ def answer_news(run: Run, asked: "Asked", name: str) -> int:
     with locked_state(name) as state:
         command = json.dumps([os.getcwd(), run.output, asked])
         files = filter(None, [asked.model, asked.samples])
-        seen = __version__ + survey(asked.paths, files, [*own_files(name), run.output])
-        pending = state.pending(command, seen)
-        if pending == []:
+        last, pending = state.last_survey(command)
+        seen = survey(asked.paths, files, [*own_files(name), run.output], last)
+        if seen.added == pending == []:
             return _nothing_new(run)
         warnings = _held_warnings()
-        results, left = _answer(run, asked, state, name, pending)
+        results, left = _answer(run, asked, state, name, seen.added, pending)
         code = _show(run, list(results.values()), warnings) if results else _nothing_new(run)
         state.mark_shown(results)  # only now that they have all been written
         if left is not None:
-            state.note_survey(command, seen, left)
+            state.note_survey(command, seen.text, left)
         return code
 
 
 def _answer(
-    run: Run, asked: "Asked", state: State, name: str, pending: list[str] | None
+    run: Run, asked: "Asked", state: State, name: str, added: list[str] | None, pending: list[str]
 ) -> tuple[dict[int, Result], list[str] | None]:
     """Return the news and, if a survey shows every change, the inputs that are left to try."""
+    from dataclasses import replace
     from itertools import chain
 
     from mstools.cli.predict import prepared
@@ -53,7 +53,7 @@ def _answer(
     from mstools.readers.stamps import digest_of, stamp_of
 
     before = stamp_of(asked.model, None)
-    (predictor, finish), digest = prepared(run, asked, alone=True), digest_of(asked.model, None)
+    (predictor, finish), digest = prepared(run, asked), digest_of(asked.model, None)
     if not digest or stamp_of(asked.model, None).text != before.text:
         raise MsError("it changed while being read", "name a file that stays", asked.model)
     with about(asked.model):
@@ -61,7 +61,10 @@ def _answer(
     for matrix in matrices_among(asked.paths):
         raise UsageError("--state takes raw files, not a matrix", "leave out --state", matrix)
     axis_file, bundle = predictor.axis_file, predictor.bundle
-    inputs = find_inputs(asked.paths, asked.samples, asked.label_from, axis_file, True, pending)
+    among = None if added is None else pending
+    inputs = find_inputs(
+        asked.paths, asked.samples, asked.label_from, axis_file, True, among, added
+    )
     ours = {*own_files(name), os.path.realpath(run.output)}
     names = {*map(os.path.basename, ours)}
     inputs = [
@@ -76,19 +79,21 @@ def _answer(
     setup = state.setup(
         Setup(digest, asked.shaping(), facts | {"usual": bundle.gate.usual if bundle.gate else {}})
     )
-    news = News(state, setup, predictor, finish, asked.settle or 0, run.workers)
-    results, left = news.answer(inputs, asked.paths, retried=pending is not None)
+    news = News(
+        state, setup, replace(predictor, alone=True), finish, asked.settle or 0, run.workers
+    )
+    results, left = news.answer(inputs, asked.paths, everything=added is None)
     return results, left if asked.paths and not os.path.dirname(axis_file or "") else None
 
 
 def _show(run: Run, results: list[Result], warnings: list[str]) -> int:
-    from mstools.cli.tables import write_table
+    from mstools.cli.predict import write_lines
     from mstools.prediction.results import lines_of
 
     failures = [os.fsdecode(result.message) for result in results if result.outcome == FAILED]
     for message in (*dict.fromkeys(warnings), *failures):
         run.say(message)
-    write_table(run, lines_of(results)[0])
+    write_lines(run, lines_of(results)[0])
     return PARTLY_FAILED if failures else 0
 
 

@@ -44,16 +44,9 @@ class Picked(Rows):
 class Held(Rows):
     """Some rows and columns of a dense array. Nothing is copied until it is read."""
 
-    def __init__(
-        self,
-        values: Array,
-        rows: Array,
-        columns: Array | None,
-        known: _Known,
-    ) -> None:
-        super().__init__(
-            len(rows), values.shape[1] if columns is None else len(columns), self._blocks
-        )
+    def __init__(self, values: Array, rows: Array, columns: Array | None, known: _Known) -> None:
+        width = values.shape[1] if columns is None else len(columns)
+        super().__init__(len(rows), width, self._blocks)
         self._values, self._rows, self._columns, self._known = values, rows, columns, known
 
     def _blocks(self) -> Iterator[Block]:
@@ -63,9 +56,8 @@ class Held(Rows):
             if self._columns is None:
                 yield Dense(self._values[rows])
             else:
-                yield Dense(
-                    self._values.take(rows[:, None] * self._values.shape[1] + self._columns)
-                )
+                cells = rows[:, None] * self._values.shape[1] + self._columns
+                yield Dense(self._values.take(cells))
 
     def subset(self, mask: Array) -> "Held":
         return Held(self._values, self._rows[mask], self._columns, self._known)

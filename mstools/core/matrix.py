@@ -106,18 +106,9 @@ def group_columns(obs: Table) -> list[str]:
     ]
 
 
-def same_patients(
-    obs: Table, cells: dict[str, list[str]], grouped_by: list[str], alone: bool = False
-) -> Array:
-    """Mark the rows that hold one of another study's `cells`, in a column that groups either.
-
-    Rows that stand `alone` each say for themselves which column gave their group.
-    """
-    found = np.zeros(length(obs), bool)
-    names = {*grouped_by, *map(str.lower, () if alone else group_columns(obs))}
-    for name, own in own_columns(obs).items() if alone else ():
-        known = own.coded_by(cells.get(name.lower(), [])) >= 0
-        found |= known & own.equals(text(obs, "group"))
+def same_patients(obs: Table, cells: dict[str, list[str]], grouped_by: list[str]) -> Array:
+    """Mark the rows that hold one of another study's `cells`, in a column that groups either."""
+    found, names = np.zeros(length(obs), bool), {*grouped_by, *map(str.lower, group_columns(obs))}
     for name in obs:
         if name.lower() in names:
             found |= text(obs, name).coded_by(cells.get(name.lower(), [])) >= 0

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from mstools.core.errors import MsError
 
 if TYPE_CHECKING:
+    from mstools.core.bundle import Fitted
     from mstools.models.interface import Model
     from mstools.models.networks.catalog import Network
 
@@ -64,6 +65,11 @@ def network_named(name: str) -> "Network":
 
 def configurable(name: str) -> "Model | Network":
     return network_named(name) if name in NETWORKS else model_named(name)
+
+
+def need_classes(model: "Fitted") -> None:
+    if not model.classes:
+        raise MsError("it is only pretrained", "give it to ms-train --init, or ms-predict --embed")
 
 
 def need_torch(name: str) -> None:

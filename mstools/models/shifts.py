@@ -5,6 +5,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.bundle import Landmarks
 from mstools.core.rows import Rows
+from mstools.steps.statistics import column_medians
 
 _STRETCHES, _PEAKS, _REACH = 24, 12, 3
 
@@ -43,12 +44,4 @@ def apexes_of(rows: Rows, windows: Array, positions: Array) -> Array:
 
 def shifts_of(apexes: Array, landmarks: Landmarks) -> Array:
     offsets = apexes - landmarks.apexes
-    return medians(offsets * (1e6 / landmarks.apexes) if landmarks.ppm else offsets)
-
-
-def medians(values: Array) -> Array:
-    """Return each row's median without its NaNs. NumPy's own warns of a row with nothing else."""
-    ordered, counts = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
-    rows = np.arange(len(values))
-    middle: Array = (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
-    return middle
+    return column_medians((offsets * (1e6 / landmarks.apexes) if landmarks.ppm else offsets).T)

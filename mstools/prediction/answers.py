@@ -27,7 +27,7 @@ from mstools.evaluation.predictions import answer_columns
 from mstools.models.answers import probabilities
 from mstools.models.calibration import calibrated
 from mstools.models.shifts import apexes_of, shifts_of
-from mstools.prediction.gating import through_gate
+from mstools.prediction.gating import DISTANCE, through_gate
 from mstools.prediction.recipes import EMBED_FIRST, starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty, rejecting_gaps
 from mstools.prediction.seen import grouped_as_in_training, memory_of, seen
@@ -50,9 +50,7 @@ class Predictor:
     axis_file: str | None = None
     compute: Compute = field(default_factory=Compute)
     gated: bool = True  # reject what the bundle's gate does
-    alone: bool = (
-        False  # for a state: no file has a say in another's lines, and shifts are measured
-    )
+    alone: bool = False  # for a state: no file has a say in another's lines; shifts are measured
 
     @cached_property
     def memory(self) -> Seen:
@@ -102,10 +100,8 @@ class Predictor:
         return frame.obs | {"status": status, "reason": reasons} | answers
 
     def of_features(self, features: Rows) -> Table:
-        model = self.bundle.model
-        values = probabilities(
-            model, features, self.compute, self.compute.threads or usable_cores()
-        )
+        model, jobs = self.bundle.model, self.compute.threads or usable_cores()
+        values = probabilities(model, features, self.compute, jobs)
         return answer_columns(model.classes, calibrated(values, self.bundle.calibration))
 
     def of_files(
@@ -153,6 +149,7 @@ class Predictor:
         obs = grouped_as_in_training(obs, self.bundle.validation)
         # A sheet's columns must not pass for answers.
         table = {k: v for k, v in obs.items() if k not in ("prediction", "seen") and k[:2] != "p_"}
+        table |= {DISTANCE: np.full(count, np.nan)} if self.bundle.gate else {}
         return table | {"status": Text.repeat(status, count), "reason": Text.repeat(reason, count)}
 
 

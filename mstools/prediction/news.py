@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from mstools.core.errors import DeferredError, MsError, UsageError
 from mstools.core.parallel import Workers
@@ -61,11 +62,12 @@ class News:
     workers: Workers
 
     def answer(
-        self, inputs: Sequence[Input], named: Sequence[str], retried: bool
+        self, inputs: Sequence[Input], named: Sequence[str], everything: bool
     ) -> tuple[dict[int, Result], list[str]]:
         """Return what is to be shown, and the paths to try again even if nothing changes.
 
         Other commands may share the state. This one's are its inputs, and all below `named` paths.
+        Unless `inputs` are `everything` there, the others are as they were.
         """
         paths, due, pending = [os.fsencode(real_path(item.path)) for item in inputs], [], []
         roots = tuple(os.path.join(os.fsencode(os.path.realpath(name)), b"") for name in named)
@@ -73,7 +75,7 @@ class News:
         def below(path: bytes) -> bool:
             return os.path.join(path, b"").startswith(roots)
 
-        answers, troubles = self.state.known(self.setup, paths if retried else None)
+        answers, troubles = self.state.known(self.setup, None if everything else paths)
         for item, path, context in zip(inputs, paths, contexts_of(inputs), strict=True):
             stamp = stamp_of(item.path, self.predictor.axis_file)
             file = _File(item, path, stamp, context, answers.get(path), troubles.pop(path, None))
@@ -99,16 +101,10 @@ class News:
             if known and known.digest and file.same_stamp(known)
         }
         unread = [f for f in files if f.path not in digests and (f.answer or not _deferred(f.item))]
-        tasks = [[file.path for file in lot] for lot in _lots(unread, _DIGEST_FILES, _DIGEST_BYTES)]
-        paths = {file.path: os.path.abspath(file.item.path) for file in unread}
-        found = self.workers.map(
-            _digests,
-            self.predictor.axis_file,
-            [[paths[p] for p in own] for own in tasks],
-            "hashing",
-        )
-        for task, own in zip(tasks, found, strict=True):
-            digests |= zip(task, own, strict=True)
+        lots = list(_lots(unread, _DIGEST_FILES, _DIGEST_BYTES))
+        tasks = [[os.path.abspath(file.item.path) for file in lot] for lot in lots]
+        found = self.workers.map(_digests, self.predictor.axis_file, tasks, "hashing")
+        digests |= zip((file.path for file in unread), chain.from_iterable(found), strict=True)
         return [replace(file, digest=digests.get(file.path, "")) for file in files]
 
     def _answer(self, files: list[_File]) -> list[str]:
@@ -138,9 +134,8 @@ class News:
                 )
                 pending += [file.item.path] * (result.outcome != ANSWERED)
                 if file.trouble and _same_trouble(file.trouble, result):
-                    stamps.append(
-                        (result.stamp * (file.digest == file.trouble.digest), file.trouble.id)
-                    )
+                    stamp = result.stamp if file.digest == file.trouble.digest else ""
+                    stamps.append((stamp, file.trouble.id))
                     continue
                 results.append(result)
                 ended += [file.trouble.id] if file.trouble else []
@@ -165,12 +160,8 @@ def _unchanged(file: _File) -> bool:
 
 def _same_trouble(known: Known, result: Result) -> bool:
     """A file that keeps growing is reported once."""
-    if known.outcome != result.outcome:
-        return False
-    return known.outcome == DEFERRED or (known.digest, known.message) == (
-        result.digest,
-        result.message,
-    )
+    alike = known.digest == result.digest and known.message == result.message
+    return known.outcome == result.outcome and (alike or known.outcome == DEFERRED)
 
 
 def _digests(axis_file: str | None, paths: list[str]) -> list[str]:

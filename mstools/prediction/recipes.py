@@ -11,10 +11,11 @@ from mstools.core.grid import EDGE_NUDGE
 from mstools.core.matrix import TOTAL, Kept, Matrix
 from mstools.core.recipe import Recipe
 from mstools.core.rows import Rows
-from mstools.core.table import Table
+from mstools.core.table import Table, numbers
 from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
+from mstools.steps.replicates import as_remembered
 
 EMBED_FIRST = "first run ms-predict --embed with the network that it was trained on"
 
@@ -47,6 +48,9 @@ def starting_point(matrix: Matrix, bundle: Bundle) -> tuple[Rows, Table, int]:
     if kept.step == 0 and (own.grid.count != recipe.grid.count or TOTAL not in obs):
         # A training spectrum binned over a wider range is still a training spectrum.
         obs = obs | identified_anew(rows, recipe.grid.first)
+    for step in recipe.steps[: kept.step]:
+        if kind_of(step.name).pools:
+            obs = obs | {"digest": as_remembered(numbers(obs, "digest"), step)}
     return rows, obs, kept.step
 
 
@@ -72,9 +76,8 @@ def _on_grid(rows: Rows, own: Recipe, recipe: Recipe, done: int) -> Rows:
         raise _refusal("its range is not the model's")
     if extents[0] == extents[1]:
         return rows
-    return rows.map(
-        lambda block: block.placed(mine.first - wanted.first, wanted.count), wanted.count
-    )
+    start = mine.first - wanted.first
+    return rows.map(lambda block: block.placed(start, wanted.count), wanted.count)
 
 
 def _on_edges(recipe: Recipe, limits: tuple[float, float]) -> bool:

@@ -18,7 +18,7 @@ from mstools.prediction.gating import DISTANCE
 from mstools.prediction.tables import in_order
 from mstools.store.state import ANSWERED, DEFERRED, FAILED, Result
 
-_ALWAYS = ("file", "spectrum", "group", "status", "reason", "prediction", "seen")
+_ALWAYS = ("file", "spectrum", "group", "status", "reason", "prediction", "seen", "distance")
 
 
 def results_in(

@@ -50,7 +50,8 @@ def joined(one: Seen, other: Seen) -> Seen:
 def seen(obs: Table, memory: Seen, unrelated_groups: bool, alone: bool = False) -> Text:
     """Say of each row whether the model learned from it, or from its group.
 
-    If files stand `alone`, a known spectrum says nothing of the other files in its group.
+    If files stand `alone`, none says anything of another: neither by a known spectrum in their
+    group, nor by a group that is not taken from the same column.
     """
     digests, known, groups = numbers(obs, "digest"), memory.digests, text(obs, "group")
     same = (known[np.searchsorted(known, digests) % len(known)] == digests) & (digests != 0)
@@ -59,7 +60,9 @@ def seen(obs: Table, memory: Seen, unrelated_groups: bool, alone: bool = False) 
     if not unrelated_groups:
         # Groups that are only file names or row numbers say nothing across studies.
         related |= (groups.coded_by(memory.groups) >= 0) & named_groups(obs)
-        related |= same_patients(obs, memory.cells, memory.grouped_by, alone)
+        related |= same_patients(obs, memory.cells, memory.grouped_by)
+        for name, own in own_columns(obs).items() if alone else ():
+            related |= own.equals(groups) & (own.coded_by(memory.cells.get(name.lower(), [])) >= 0)
         if memory.slides:
             related |= on_slides(obs, memory.slides)
     # The network behind an embedding may have seen rows that this model has not.

@@ -1,18 +1,23 @@
 """The model and the inputs that ms-predict is given."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from mstools.core.bundle import Bundle
 from mstools.core.compute import Compute
-from mstools.core.errors import UsageError
+from mstools.core.errors import UsageError, about
+from mstools.models import need_classes
 from mstools.models.answers import check_probe
+from mstools.prediction.answers import Predictor
 from mstools.readers.formats import SUFFIXES
 from mstools.readers.inputs import Input, find_inputs
 from mstools.readers.streams import suffix_of
 from mstools.store.bundle_file import read_bundle
-from mstools.store.pipes import STDIO, is_hdf5, seekable
+from mstools.store.pipes import STDIO, input_name, is_hdf5, seekable
+
+log = logging.getLogger(__name__)
 
 
 def checked_bundle(path: Path, compute: Compute) -> Bundle:
@@ -24,6 +29,21 @@ def checked_bundle(path: Path, compute: Compute) -> Bundle:
 def load_bundle(name: str, compute: Compute) -> Bundle:
     with seekable(name) as path:
         return checked_bundle(path, compute)
+
+
+def predictor_for(
+    name: str, compute: Compute, *, unrelated_groups: bool, axis_file: str | None, gated: bool
+) -> Predictor:
+    bundle = load_bundle(name, compute)
+    with about(input_name(name)):
+        need_classes(bundle.model)
+    if gated and not bundle.gate:
+        log.warning(
+            f"{input_name(name)}: it is from an older mstools and has no gate, so even noise gets "
+            "a class; train it again, or give --no-gate"
+        )
+    axis_file = axis_file or bundle.recipe.binning.axis_file
+    return Predictor(bundle, unrelated_groups, axis_file, compute, gated)
 
 
 def sorted_out(

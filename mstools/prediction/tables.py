@@ -12,18 +12,8 @@ from mstools.prediction.seen import SEEN
 STATUSES = ["ok", "rejected", "deferred", "failed"]
 _FIRST = ("file", "spectrum", "group", "status", "reason", "prediction")
 _WHEN_KNOWN = ("label", "x", "y", "z", "rt")
-_TAKEN = {
-    "file",
-    "group",
-    "label",
-    "status",
-    "reason",
-    "prediction",
-    "seen",
-    "set",
-    "fold",
-    "repeat",
-}
+_TAKEN = {*_FIRST, "label", "seen", "set", "fold", "repeat"} - {"spectrum"}
+_MOST_CLASSES_DRAWN = 3
 
 
 def blanked(column: Text, where: Array) -> Text:
@@ -94,6 +84,22 @@ def in_order(lines: Table) -> Table:
     last = ["distance"] * isinstance(lines.get("distance"), np.ndarray)
     names = (*first, *(name for name in lines if name not in last), *last)
     return {name: lines[name] for name in names if name in lines}
+
+
+def abridged(lines: Table) -> Table:
+    """For a screen: leave out what says nothing, and of many probabilities all but the highest."""
+    lines, shares = dict(lines), [name for name in lines if name.startswith("p_")]
+    if text(lines, "group").equals(text(lines, "file")).all():
+        del lines["group"]
+    if text(lines, "spectrum").present() == ["0"]:
+        del lines["spectrum"]
+    if len(shares) <= _MOST_CLASSES_DRAWN:
+        return lines
+    highest = np.max([numbers(lines, name) for name in shares], axis=0)
+    return {
+        "probability" if name in shares else name: highest if name in shares else column
+        for name, column in lines.items()
+    }
 
 
 def _carried(table: Table) -> list[str]:

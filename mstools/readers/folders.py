@@ -3,7 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -34,9 +35,14 @@ _SHEET_BYTES = 512
 Found = tuple[str, str]  # a path, and where it really leads
 
 
-def inputs_in(folder: str, axis_file: str | None = None) -> list[Found]:
-    """Return the files and vendors' folders at every depth, in order of name."""
-    search = _Search(axis_file and os.path.basename(axis_file))
+def inputs_in(
+    folder: str, axis_file: str | None = None, near: Sequence[str] | None = None
+) -> list[Found]:
+    """Return the files and vendors' folders at every depth, in order of name.
+
+    Given `near`, look only at those paths, at the folders above them and at their namesakes.
+    """
+    search = _Search(axis_file and os.path.basename(axis_file), near)
     try:
         found = list(search.below(folder, os.path.realpath(folder)))
     except OSError as error:
@@ -50,19 +56,32 @@ def inputs_in(folder: str, axis_file: str | None = None) -> list[Found]:
     return found
 
 
+def _stems_by_folder(paths: Sequence[str]) -> dict[Path, set[str]]:
+    stems = defaultdict(set)
+    for path in map(Path, paths):
+        for own in (path, *path.parents):
+            stems[own.parent].add(own.name.partition(".")[0])
+    return stems
+
+
 class _Search:
-    def __init__(self, axis_file: str | None) -> None:
+    def __init__(self, axis_file: str | None, near: Sequence[str] | None) -> None:
+        self.near = None if near is None else _stems_by_folder(near)
         self.axis_file = axis_file
         self.visited: set[str] = set()
         self.twins: list[str] = []
 
     def below(self, folder: str, real: str) -> Iterator[Found]:
         self.visited.add(real)
-        entries = sorted(os.scandir(folder), key=attrgetter("name"))
+        entries = list(os.scandir(folder))
         if marked_by([entry.name for entry in entries]):
             yield folder, real
             return
+        if self.near is not None:
+            stems = self.near[Path(folder)]
+            entries = [entry for entry in entries if entry.name.partition(".")[0] in stems]
         entries = [entry for entry in entries if not _HIDDEN.match(entry.name)]
+        entries.sort(key=attrgetter("name"))
         measured, prefix = self._measurements(entries), real.rstrip(os.sep) + os.sep
         for entry in entries:
             read = measured.get(entry.name)

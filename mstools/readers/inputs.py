@@ -55,14 +55,18 @@ def find_inputs(
     axis_file: str | None = None,
     watched: bool = False,
     among: Sequence[str] | None = None,
+    added: Sequence[str] | None = None,
 ) -> list[Input]:
-    """In `watched` folders there may be nothing yet. `among` are paths found there before."""
+    """In `watched` folders there may be nothing yet.
+
+    `among` are paths found there before. Beside these, only what was `added` is then looked for.
+    """
     listed = _listed(sheet, axis_file) if sheet else {}
     found = {} if paths else listed
     # A pattern such as slides/* also names the files that go with the inputs.
     beside = {other for name in paths for other in companions(name, axis_file) if other != name}
-    for name in (name for name in paths if among is None and name not in beside):
-        for path, place in _behind(acquisition(name), axis_file, watched):
+    for name in (name for name in paths if (among is None or added) and name not in beside):
+        for path, place in _behind(acquisition(name), axis_file, watched, added):
             item = Input(_tidy(path), path, error=_misplaced(name) if path == name else None)
             found.setdefault(place, listed.get(place) or item)
     for path in among or ():
@@ -88,10 +92,12 @@ def find_inputs(
     return inputs
 
 
-def _behind(path: str, axis_file: str | None, watched: bool = False) -> list[Found]:
+def _behind(
+    path: str, axis_file: str | None, watched: bool = False, added: Sequence[str] | None = None
+) -> list[Found]:
     if not os.path.isdir(path):
         return [(path, real_path(path))]
-    if not (found := inputs_in(path, axis_file)) and not watched:
+    if not (found := inputs_in(path, axis_file, added)) and not watched:
         raise MsError("the folder holds no spectra", "see the formats in man ms-bin", path)
     return found
 

@@ -141,11 +141,11 @@ class State:
         if self._sql.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise MsError(*_DAMAGED)
 
-    def pending(self, command: str, survey: str) -> list[str] | None:
-        """If the inputs are as this command left them, return those that must be tried again."""
-        query = "SELECT pending FROM surveys WHERE command = ? AND digest = ?"
-        row = self._sql.execute(query, (command, survey)).fetchone()
-        return row and list(json.loads(row[0]))
+    def last_survey(self, command: str) -> tuple[str, list[str]]:
+        """Return how this command left the inputs, and those that it must try again."""
+        query = "SELECT digest, pending FROM surveys WHERE command = ?"
+        survey, pending = self._sql.execute(query, [command]).fetchone() or ("", "[]")
+        return survey, json.loads(pending)
 
     def note_survey(self, command: str, survey: str, pending: list[str]) -> None:
         with self._sql:

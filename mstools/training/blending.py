@@ -60,9 +60,8 @@ class Background:
     def of(recipe: Recipe) -> "Background":
         axis = kinds.CURVES if recipe.grid.profile else kinds.MASSES
         axis = kinds.SHIFTS if recipe.binning.axis == "raman" else axis
-        if recipe.grid.kind in ("features", "tensor") or _SCATTERING & {
-            s.name for s in recipe.steps
-        }:
+        scattered = any(step.name in _SCATTERING for step in recipe.steps)
+        if scattered or recipe.grid.kind in ("features", "tensor"):
             axis = kinds.UNORDERED
         return Background(axis, bool(recipe.steps))
 

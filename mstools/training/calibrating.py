@@ -1,6 +1,7 @@
 """Finds held-out answers on which to calibrate the final model. No test row is among them."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,13 +43,10 @@ def answers_without_folds(
         held = held & ~unusable
         values[0, held] = final.answers(frame.subset(held), classes, method.compute)
         return values
-    folds, job = (
-        _inner_folds(frame, training, unusable, method.seed),
-        (frame, training, method, classes),
-    )
-    for rows, own in zip(
-        folds, workers.map(_inner_answers, job, folds, "calibrating"), strict=True
-    ):
+    folds = _inner_folds(frame, training, unusable, method.seed)
+    method = replace(method, threads=max(method.threads // max(len(folds), 1), 1))
+    answers = workers.map(_inner_answers, (frame, training, method, classes), folds, "calibrating")
+    for rows, own in zip(folds, answers, strict=True):
         values[0, rows] = own
     return values
 

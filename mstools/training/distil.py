@@ -48,9 +48,8 @@ def distil(
     runtime: Runtime,
 ) -> Bundle:
     """`bundle` is the teacher, and `chosen` the student's model, its params and the seed."""
-    teacher = _Teacher(
-        replace(bundle, gate=None), compute=Compute(runtime.device, threads=workers.jobs)
-    )
+    compute = Compute(runtime.device, threads=workers.jobs)
+    teacher = _Teacher(replace(bundle, gate=None), compute=compute)
     answers = teacher.of_matrix(_untested(matrix))
     calls, rows = text(answers, "prediction"), teacher.features[0]
     if len(called := calls.present()) < 2:
@@ -63,7 +62,8 @@ def distil(
     plan, held_out = _folds(units_of(obs), codes := calls.coded_by(called), chosen[2])
     bare = Recipe(Binning(), Grid("kept", count=rows.width, points=np.arange(float(rows.width))))
     lessons = Matrix(rows, obs | {"label": calls}, bare.positions(), bare, plan=plan)
-    student, codes = train(lessons, *chosen, workers, runtime), codes[calls.filled]
+    student = train(lessons, *chosen, workers, replace(runtime, guarded=False))
+    codes = codes[calls.filled]
     same = student.validation.cv[0, calls.filled].argmax(axis=1) == codes
     account = {
         "model": bundle.model.name,
@@ -74,7 +74,7 @@ def distil(
     }
     earlier = joined(teacher.memory, remembered(obs, calls.filled))
     known = Validation(lessons.obs, calls.filled, None, earlier=earlier)
-    probe = make_probe(bundle.recipe, student.model, student.probe["features"], teacher.compute)
+    probe = make_probe(bundle.recipe, student.model, student.probe["features"], compute)
     taught = Bundle(bundle.recipe, student.model, probe, known, matrix.history, teacher=account)
     return replace(taught, importances=student.importances, gate=bundle.gate)
 

@@ -41,7 +41,8 @@ class Runtime:
     checkpoints: Checkpoints | None = None
     progress: Progress = unseen_progress
     title: str = "training"
-    bare: bool = False  # only scores are wanted: no calibration, gate or importances
+    guarded: bool = True  # by a calibration and a gate
+    explained: bool = True  # by importances
 
 
 @record
@@ -95,14 +96,12 @@ def fit(method: Method, training: Frame, validation: Frame | None = None) -> Fit
     columns, problem = posed(method, apply_steps(steps, training))
     model.check(problem)
     made_up = made_up_features(problem.x, method.seed)
-    classes = list(problem.names)
     if model.fit:
         state = model.fit(problem)
     else:
         state = fit_blend(problem, units_of(training.obs), method.background)
-    return Fit(
-        steps, Fitted(method.model, method.params, method.seed, classes, columns, state), made_up
-    )
+    fitted = Fitted(method.model, method.params, method.seed, [*problem.names], columns, state)
+    return Fit(steps, fitted, made_up)
 
 
 def posed(method: Method, training: Frame) -> tuple[Array, Problem]:

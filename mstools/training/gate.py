@@ -15,11 +15,12 @@ from mstools.core.recipe import Recipe, State, Step
 from mstools.core.rows import Rows
 from mstools.core.table import Table, distinct, numbers, take, text
 from mstools.models import gate as checks
-from mstools.models.shifts import apexes_of, medians, shifts_of, windows_in
+from mstools.models.shifts import apexes_of, shifts_of, windows_in
 from mstools.splitting.groups import Strata, units_of
 from mstools.splitting.samples import fair_sample
 from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
+from mstools.steps.statistics import column_medians
 
 log = logging.getLogger(__name__)
 _ROWS, _FOLDS, _DIRECTIONS, _SHUFFLES = 400, 5, 16, 200
@@ -60,7 +61,7 @@ def fit_gate(
     rows = loaded(apply_steps(steps[:later], sample).rows) if later else sample.rows
     units = units_of(own)
     span = _span(own, matrix.recipe, frame.positions)
-    fill = np.nan_to_num(medians(rows.array().T)) if frame.gaps else None
+    fill = np.nan_to_num(column_medians(rows.array())).astype(np.float32) if frame.gaps else None
     blocks = (checks.filled(block, fill) for block in rows.blocks())
     roots = np.concatenate([part for block in blocks for part in checks.coarse(block)])
     whole, peaks = checks.split(roots)
@@ -107,7 +108,7 @@ def fit_gate(
 
 def _span(obs: Table, recipe: Recipe, positions: Array) -> Array:
     """Return the usual first and last filled bin, within what a crop leaves. Features have none."""
-    span = medians(np.array([numbers(obs, FIRST_BIN), numbers(obs, LAST_BIN)], float))
+    span = column_medians(np.column_stack([numbers(obs, FIRST_BIN), numbers(obs, LAST_BIN)]))
     if recipe.grid.kind in ("width", "ppm", "kept") and np.isfinite(positions).all():
         ends = recipe.grid.centres().searchsorted([positions.min(), positions.max()])
         span = span.clip(*ends + recipe.grid.first)
@@ -199,7 +200,7 @@ def _landmarks(
         block.add_columns_to(mean)
     if (windows := windows_in(mean)) is None:
         return None, shifts
-    apexes = medians(apexes_of(sample, windows, frame.positions).T)
+    apexes = column_medians(apexes_of(sample, windows, frame.positions))
     landmarks = Landmarks(bins[windows], apexes, recipe.binning.axis == "mz")
     found = apexes_of(frame.rows.subset(measured), windows, frame.positions)
     shifts[measured] = shifts_of(found, landmarks)
@@ -208,8 +209,6 @@ def _landmarks(
 
 def _measures(obs: Table, recipe: Recipe) -> State:
     centres = np.append(recipe.grid.centres(), np.nan).astype(np.float32)
-    ends = (
-        np.nan_to_num(numbers(obs, n) - recipe.grid.first, nan=-1) for n in (FIRST_BIN, LAST_BIN)
-    )
-    low, high = (centres[own.astype(int).clip(-1, len(centres) - 1)] for own in ends)
+    bins = np.array([numbers(obs, FIRST_BIN), numbers(obs, LAST_BIN)]) - recipe.grid.first
+    low, high = centres[np.nan_to_num(bins, nan=-1).astype(int).clip(-1, len(centres) - 1)]
     return {"tic": numbers(obs, TOTAL).astype(np.float32), "low": low, "high": high}

@@ -15,11 +15,10 @@ from mstools.core.parallel import Workers
 from mstools.core.plan import Plan
 from mstools.core.record import record
 from mstools.core.table import Text, distinct
-from mstools.evaluation.compare import ALPHA
 from mstools.evaluation.held_out import from_bundle, plan_of
 from mstools.evaluation.metrics import observed
 from mstools.evaluation.predictions import Predictions, by_group
-from mstools.evaluation.scores import Score
+from mstools.evaluation.scores import ALPHA, Score
 from mstools.training.fits import unlogged
 from mstools.training.retrain import for_refits, retrain
 
@@ -53,7 +52,7 @@ class Shuffler:
 
         single, keys = np.equal(*ends(labels.codes)), ends(plan.test)
         # A test set may be another cohort, and a fold a site: each keeps its own labels.
-        if _leaves_out(plan) and len(plan.fold_names) < len(set(plan.units[plan.folds[0] >= 0])):
+        if not plan.dealt and len(plan.fold_names) < len(set(plan.units[plan.folds[0] >= 0])):
             keys += ends(plan.folds[0])
         block, _ = distinct(*keys)
         blocks = [np.flatnonzero(single & (block == n)) for n in np.unique(block[single])]
@@ -87,14 +86,10 @@ class Shuffler:
             codes[rows] = random.permutation(own)[places]
         plan = replace(
             plan,
-            folds=plan.folds if _leaves_out(plan) else plan.folds[:, source],
+            folds=plan.folds[:, source] if plan.dealt else plan.folds,
             roles=None if plan.roles is None else plan.roles[:, source],
         )
         return plan, Text(codes, self.labels.names)
-
-
-def _leaves_out(plan: Plan) -> bool:
-    return not plan.dealt
 
 
 @record
@@ -129,7 +124,7 @@ def permutation_test(
     ways = test.shuffler.arrangements()
     smallest = max(1 / (count + 1), 1 / ways)
     if smallest > ALPHA:
-        cause = f"{counted(count, 'permutation')}"
+        cause = counted(count, "permutation")
         if ways <= count:
             cause = f"only {counted(ways, 'way')} to arrange the groups' labels"
         log.warning(

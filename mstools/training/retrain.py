@@ -28,7 +28,7 @@ def retrain(bundle: Bundle, matrix: Matrix, workers: Workers) -> Bundle:
     wanted, so nothing is calibrated.
     """
     model, workers = bundle.model, for_refits(bundle, workers)
-    params, runtime = settings_of(model, Runtime(bare=True))
+    params, runtime = settings_of(model, Runtime(guarded=False, explained=False))
     asked = matrix, model.name, params, model.seed, workers
     if bundle.tuning is None:
         return train(*asked, runtime)
@@ -39,9 +39,8 @@ def settings_of(model: Fitted, runtime: Runtime) -> tuple[Params, Runtime]:
     """A network gives the same answers only on the same device and threads."""
     if not (account := model.training):
         return model.params, runtime
-    return model.params | {"threads": account["threads"]}, replace(
-        runtime, device=account["device"]
-    )
+    params = model.params | {"threads": account["threads"]}
+    return params, replace(runtime, device=account["device"])
 
 
 def for_refits(bundle: Bundle, workers: Workers) -> Workers:

@@ -29,7 +29,7 @@ from mstools.splitting.plans import classes_of
 from mstools.steps.chain import check_unseen, learning_from
 from mstools.training.blending import Background
 from mstools.training.calibrating import answers_without_folds, calibration_of, untaught
-from mstools.training.fits import Fit, Method, Runtime, filled_columns, fit
+from mstools.training.fits import Fit, Method, Runtime, filled_columns, fit, import_libraries
 from mstools.training.gate import fit_gate
 
 log = logging.getLogger(__name__)
@@ -120,6 +120,7 @@ def study_of(
     if model in NETWORKS:
         runtime = replace(runtime, progress=workers.progress)
         return Study(frame, plan, classes, network_method(matrix, model, params, seed, runtime), 1)
+    import_libraries(model, params)
     # Most pixels of an image have no label.
     wanted = labels.filled | is_control(matrix.obs)
     rows, count = frame.rows.subset(wanted), int(training.sum())
@@ -131,10 +132,9 @@ def study_of(
     jobs = 1 if bulky else min(workers.jobs, room)
     fits = 1 + (len(list(plan.each_fold())) if plan else 0)
     method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
-    background, runtime = Background.of(matrix.recipe), Runtime(bare=runtime.bare)
-    return Study(
-        frame, plan, classes, replace(method, runtime=runtime, background=background), jobs
-    )
+    runtime = Runtime(guarded=runtime.guarded, explained=runtime.explained)
+    method = replace(method, runtime=runtime, background=Background.of(matrix.recipe))
+    return Study(frame, plan, classes, method, jobs)
 
 
 def carry_out(
@@ -152,19 +152,22 @@ def carry_out(
     results = iter(workers.map(_run, (study, fitter), [None, *folds], "fitting"))
     final = next(results)
     assert isinstance(final, Fit)
-    importances = [final.importances]
+    runtime, compute, training = study.method.runtime, study.method.compute, study.roles(None)[0]
+    # The folds are being fitted meanwhile.
+    gate, measures = None, {}
+    if runtime.guarded:
+        gate, measures = fit_gate(matrix, frame, training, final.steps, study.method.seed)
     cv = np.full((len(plan.folds) if plan else 0, frame.rows.count, len(classes)), np.nan)
     tested = plan.test if plan else np.zeros(frame.rows.count, bool)
     fold_tests, choices = np.zeros((len(folds), int(tested.sum()), len(classes))), []
-    trainings, compute = [], study.method.compute
+    importances, trainings = [final.importances], []
     for scored, fold, fold_test in zip(results, folds, fold_tests, strict=True):
         assert plan and isinstance(scored, _Scored)
         cv[fold[0], plan.scored(fold)], fold_test[:] = scored.cv, scored.test
         choices.append(scored.choice)
         importances.append(scored.importances)
         trainings += [scored.training] if scored.training else []
-    bare = study.method.runtime.bare
-    calibration = None if bare else _calibration(matrix, study, final, cv, workers)
+    calibration = _calibration(matrix, study, final, cv, workers) if runtime.guarded else None
     test = calibrated(final.answers(frame.subset(tested), classes, compute), calibration)
 
     frozen = matrix.recipe.steps[: matrix.restart().step]
@@ -173,12 +176,7 @@ def carry_out(
     seen = matrix.training_rows() | matrix.fitted_on() | study.roles(None)[1]
     validation = Validation(matrix.obs, seen, plan, cv, test, fold_tests, trainings or None)
     bundle = Bundle(recipe, final.model, probe, validation, matrix.history, importances=importances)
-    if not bare:
-        gate, measures = fit_gate(
-            matrix, frame, study.roles(None)[0], final.steps, study.method.seed
-        )
-        bundle = replace(bundle, calibration=calibration, gate=gate, measures=measures)
-    return bundle, final, choices
+    return replace(bundle, calibration=calibration, gate=gate, measures=measures), final, choices
 
 
 def _calibration(
@@ -194,7 +192,7 @@ def _calibration(
         for fold in study.folds:
             cv[fold[0], study.plan.scored(fold) & untaught(frame, study.roles(fold)[0])] = np.nan
     else:
-        method = replace(study.method, steps=tuple(final.steps), params=params, threads=1)
+        method = replace(study.method, steps=tuple(final.steps), params=params)
         roles = study.roles(None)
         cv = answers_without_folds(frame, roles, matrix.fitted_on(), method, final, workers)
     return calibration_of(cv, frame, classes, params)
@@ -207,7 +205,7 @@ def _run(job: tuple[Study, Fitter], fold: Fold) -> Fit | _Scored:
     fitted = fitter(method, training, validation)
     scored = study.frame.subset(study.plan.scored(fold)) if study.plan and fold else None
     importances: State = {}
-    if not method.runtime.bare:
+    if method.runtime.explained:
         importances = importances_of(fitted.steps, fitted.model, training, scored, method.compute)
     if study.plan is None or scored is None:
         return replace(fitted, importances=importances)

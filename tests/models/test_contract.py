@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
+from mstools.core.blocks import Dense
 from mstools.core.compute import Compute
 from mstools.core.errors import MsError
+from mstools.core.rows import Rows
 from mstools.models import MODELS
 from mstools.models.answers import check_probe, probabilities
 from mstools.store.bundle_file import read_bundle, write_bundle
-from mstools.store.matrix_file import write_matrix
 from tests.models.libraries import WITH_LIBRARY, library_probabilities, params_of, tolerance_of
 from tests.studies import planned, rows_of, study, trained
 
@@ -42,15 +46,38 @@ def test_the_saved_model_gives_what_its_library_gives(name, classes, features, w
 
 
 @every_model
-def test_results_do_not_depend_on_the_number_of_jobs(name, sh):
-    write_matrix(sh.folder / "m.h5", planned(unbalanced(3).matrix(), test=0.2, folds=2))
-    options = " --param ".join([f"--model {name}", *params_of(name)])
+def test_results_do_not_depend_on_the_number_of_jobs(name):
+    matrix = planned(unbalanced(3).matrix(), test=0.2, folds=2)
     # Six jobs leave two threads to each of the three fits.
-    sh(f"ms-train m.h5 {options} -j 1 -o 1.h5 && ms-train m.h5 {options} -j 6 -o 6.h5")
-    one, many = (read_bundle(sh.folder / f"{jobs}.h5") for jobs in (1, 6))
+    one, many = (trained(matrix, name, *params_of(name), jobs=jobs) for jobs in (1, 6))
     np.testing.assert_equal(vars(one.model), vars(many.model))
     np.testing.assert_array_equal(one.validation.cv, many.validation.cv)
     np.testing.assert_array_equal(one.validation.test, many.validation.test)
+
+
+@every_model
+def test_many_rows_get_the_same_answers_on_any_number_of_threads(name, monkeypatch):
+    data = unbalanced(3)
+    bundle = trained(data.matrix(), name, *params_of(name))
+    wanted = answers(bundle, data.x)
+    monkeypatch.setattr("mstools.models.answers.BLOCK_VALUES", 1)
+    for limit in ("_PATHS_AT_ONCE", "_LEAVES_AT_ONCE"):
+        monkeypatch.setattr(f"mstools.models.trees.{limit}", 50)
+    rows = Rows(*data.x.shape, lambda: map(Dense, np.array_split(data.x, 9)))
+    found = probabilities(bundle.model, rows, jobs=3)
+    np.testing.assert_array_equal(found, probabilities(bundle.model, rows))
+    np.testing.assert_allclose(found, wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize("penalty", [1e-4, 1, 1e4])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_wide_logistic_rows_may_repeat_under_another_label(classes, penalty):
+    data = study(12, 2, 400, classes, effect=1)
+    data.x[2], new = data.x[0], study(9, 1, 400, classes, effect=1, seed=1).x
+    library = LogisticRegression(C=penalty, class_weight="balanced", max_iter=5000)
+    library = make_pipeline(StandardScaler(), library).fit(data.x.astype(float), data.labels)
+    found = answers(trained(data.matrix(), "logistic", f"C={penalty}"), new)
+    np.testing.assert_allclose(found, library.predict_proba(new.astype(float)), atol=1e-5)
 
 
 @every_model

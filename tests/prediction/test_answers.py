@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mstools.core.table import Text
+from mstools.prediction.tables import abridged
 from mstools.store.bundle_file import write_bundle
 from tests.studies import overall, probabilities_in, study, trained
 
@@ -140,3 +142,13 @@ def test_the_users_columns_ride_along_to_ms_eval(sh):
             if (r["metric"], r["level"]) == ("n", "spectrum")
         }
         assert (sizes["site=north"], sizes["site=south"]) == (count, count)
+
+
+def test_a_screen_gets_no_idle_columns_and_one_probability_of_many():
+    files = Text.of(["x.mzML", "y.mzML"])
+    shares = dict(zip(("p_a", "p_b", "p_c", "p_d"), np.eye(4, 2) * [0.6, 0.7] + 0.05, strict=True))
+    lines = {"file": files, "spectrum": np.zeros(2), "group": files} | shares
+    assert list(abridged(lines)) == ["file", "probability"]
+    np.testing.assert_allclose(abridged(lines)["probability"], [0.65, 0.75])
+    lines = {"file": files, "spectrum": np.arange(2), "group": files[::-1], "p_a": np.ones(2)}
+    assert list(abridged(lines)) == list(lines)

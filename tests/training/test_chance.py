@@ -12,6 +12,7 @@ from mstools.core.table import Text
 from mstools.models import MODELS, model_named
 from mstools.steps import STEPS, kind_of
 from mstools.steps.chain import extended
+from mstools.training.fits import Runtime
 from mstools.training.train import train
 from mstools.training.tuning.tuner import set_up, tune
 from tests.steps.spectra import matrix_of, normed
@@ -39,6 +40,7 @@ LEARNED = {
     "pca": {"components": 0.9},
     "fusion": {"components": 3, "top": 20},
 }
+ONLY_SCORES = Runtime(guarded=False, explained=False)
 QUICK = {"forest": ["n_estimators=10"], "xgboost": ["n_estimators=10"]}
 # A step, a model, how it resamples and how it searches.
 CASES = [
@@ -76,10 +78,10 @@ def held_out(matrix, step, model, resampling, search):
     params = model_named(model).params(QUICK.get(model, []))
     asked = matrix, model, params | ({"resample": resampling} if resampling else {}), 0, Workers()
     if not search:
-        return train(*asked).validation.cv[0, :SAMPLES]
+        return train(*asked, ONLY_SCORES).validation.cv[0, :SAMPLES]
     sizes = {"inner_folds": 3, "trials": 4, "population": 4, "generations": 2}
     search = Search(["top=5,20,80", "K=1,5"], search, **sizes)
-    return tune(matrix, *set_up(*asked, search), Workers()).validation.cv[0, :SAMPLES]
+    return tune(matrix, *set_up(*asked, search, ONLY_SCORES), Workers()).validation.cv[0, :SAMPLES]
 
 
 def balanced_accuracy(matrix, answers):

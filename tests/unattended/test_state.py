@@ -17,6 +17,7 @@ from mstools.prediction.settling import of_still_files
 from mstools.prediction.sources import load_bundle
 from mstools.readers.inputs import Input
 from mstools.readers.stamps import stamp_of
+from mstools.store.survey import survey
 from tests.builders import random_scans, write_imzml
 from tests.studies import overall
 from tests.unattended.instrument import acquire
@@ -54,6 +55,49 @@ def test_each_run_prints_only_what_is_new_or_changed(lab):
     assert listed[1]["input_digest"] == digest != listed[3]["input_digest"]
     model = hashlib.sha256((lab.folder / "model.h5").read_bytes()).hexdigest()
     assert {row["model_digest"] for row in listed} == {model}
+
+
+def test_added_files_are_found_as_a_whole_search_would_find_them(lab):
+    old = acquire(lab.folder / "out/day1/a.txt", 100)
+    acquire(lab.folder / "out/day1/b.txt", 101)
+    lab(f"sleep 0.05; {RUN}")
+    for name in ("day1/a.dat", "day1/c.txt", "day1/notes.txt", "day2/deep/d.txt"):
+        acquire(lab.folder / "out" / name, 102)
+    done = lab(f"sleep 0.05; {RUN}")
+    found = lines(lab("ms-predict model.h5 out"), "file")
+    assert lines(done, "file") == [own for own in found if own[0][-5:] not in ("a.txt", "b.txt")]
+    acquire(old, 103)
+    acquire(lab.folder / "out/e.txt", 104)
+    assert lines(lab(RUN), "file") == [("out/day1/a.txt",), ("out/e.txt",)]
+
+
+@pytest.mark.parametrize(
+    ("change", "added"),
+    [
+        ("true", []),
+        ("touch out/.hidden", []),
+        ("touch out/b; mkdir -p out/new/x; touch out/new/x/c", ["out/b", "out/new/x/c"]),
+        ("touch out/b out/old/a", None),
+        ("touch out/b; rm out/old/a", None),
+        ("mv out/old out/moved", None),
+        ("mkdir out/empty.d", None),
+        ("touch out/b model", None),
+    ],
+)
+def test_a_survey_tells_additions_from_other_changes(sh, monkeypatch, change, added):
+    monkeypatch.chdir(sh.folder)
+    sh("mkdir -p out/old; touch model out/old/a")
+    first = survey(["out"], ["model"], [], "")
+    sh(f"sleep 0.02; {change}")
+    second = survey(["out"], ["model"], [], first.text)
+    assert (first.added, second.added) == (None, added)
+    assert survey(["out"], ["model"], [], second.text).added == []
+
+
+def test_a_run_of_only_failures_has_the_columns_of_any_other(lab):
+    acquire(lab.folder / "out/a.txt", 100)
+    runs = lab(RUN), lab.run(f"touch out/empty.txt; {RUN}")
+    assert runs[0].stdout.splitlines()[0] == runs[1].stdout.splitlines()[0]
 
 
 def test_a_failure_is_reported_once_and_tried_again(lab):

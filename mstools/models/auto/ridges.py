@@ -118,20 +118,26 @@ def fit_family(members: Sequence[Member], examples: Examples) -> tuple[State, li
         return _by_columns(blocks, prior, targets, weights)
 
     def solver(kernel: str) -> Callable[[float], Ridge]:
-        width, jitter = basis.shape[1], 1e-2 * np.eye(len(basis))
+        width = basis.shape[1]
         if kernel == "rbf":
             near = similarities(basis, basis, products)
             if whole:
                 return _by_rows(near, targets, weights)
-            return by_columns(lambda z: similarities(z, basis), near + jitter)
+            return by_columns(lambda z: similarities(z, basis), _jittered(near))
         if width < min(count, 4 * BASIS_ROWS):
             return by_columns(lambda z: z, np.eye(width))
         if whole:
             return _through(basis, _by_rows(products, targets, weights))
-        return _through(basis, by_columns(lambda z: z @ basis.T, products + jitter))
+        return _through(basis, by_columns(lambda z: z @ basis.T, _jittered(products)))
 
     solvers = {kernel: solver(kernel) for kernel in {member.kernel for member in members}}
     return state, [solvers[member.kernel](member.penalty) for member in members]
+
+
+def _jittered(kernel: Array) -> Array:
+    prior = kernel.astype(np.float64)
+    prior.flat[:: len(prior) + 1] += 1e-2
+    return prior
 
 
 def scores_of(
@@ -150,10 +156,13 @@ def scores_of(
 
 
 def _solved(matrix: Array, right: Array) -> Array:
-    from scipy.linalg import cho_factor, cho_solve
+    """By Cholesky. SciPy's checks around this routine take longer than most of these systems."""
+    from scipy.linalg import get_lapack_funcs
 
-    factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-    solution: Array = cho_solve(factor, right, check_finite=False)
+    solution: Array
+    _, solution, failed = get_lapack_funcs("posv", (matrix,))(matrix.T, right, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("a ridge regression is singular")
     return solution
 
 
