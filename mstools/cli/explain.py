@@ -14,7 +14,8 @@ from mstools.cli.shell import (
     label_from_option,
     unrelated_groups_option,
 )
-from mstools.cli.types import Positive
+from mstools.cli.types import Tolerance
+from mstools.core.errors import printable
 
 if TYPE_CHECKING:
     from mstools.core.recipe import Params
@@ -28,15 +29,9 @@ def _top(context: click.Context, option: click.Parameter, typed: str) -> int | N
 
 
 def _tolerance(
-    context: click.Context, option: click.Parameter, typed: str | None
+    context: click.Context, option: click.Parameter, given: tuple[float, bool] | None
 ) -> "Params | None":
-    if typed is None:
-        return None
-    number = typed.lower().removesuffix("ppm")
-    return {
-        "tolerance": Positive().convert(number, option, context),
-        "ppm": number != typed.lower(),
-    }
+    return given and {"tolerance": given[0], "ppm": given[1]}
 
 
 @click.command("ms-explain", cls=Command)
@@ -61,7 +56,8 @@ def _tolerance(
 @click.option(
     "--positive",
     metavar="CLASS",
-    help="The class that directions and fold changes refer to (default: the second of two).",
+    help="The class that directions and fold changes refer to (default: of two, the one "
+    "that is not named like a control, or else the second).",
 )
 @click.option(
     "--per",
@@ -86,6 +82,7 @@ def _tolerance(
 @click.option(
     "--tolerance",
     metavar="T",
+    type=Tolerance(),
     callback=_tolerance,
     help="How far a known position, or a point of an ion, may lie off, such as 0.5 or 10ppm.",
 )
@@ -120,7 +117,7 @@ def command(run: Run, model: str, paths: tuple[str, ...], device: str, **options
     """Rank the m/z values or shifts that drive a model."""
     _check(model, paths, options)
 
-    from mstools.cli.explaining import Request, explained, for_a_screen
+    from mstools.cli.explaining import Request, caption, explained, for_a_screen
     from mstools.cli.tables import on_terminal, write_table
     from mstools.core.compute import Compute
 
@@ -128,39 +125,37 @@ def command(run: Run, model: str, paths: tuple[str, ...], device: str, **options
     table, failures = explained(run, Request(model, paths, compute, **options))
     for failure in failures:
         run.say(failure)
-    write_table(run, for_a_screen(table) if on_terminal(run) else table)
+    if on_terminal(run):
+        if words := caption(table, not (paths or options["samples"] or options["data"])):
+            print(printable(words))
+        table = for_a_screen(table)
+    write_table(run, table)
     return PARTLY_FAILED if failures else 0
 
 
 def _check(model: str, paths: tuple[str, ...], options: dict[str, Any]) -> None:
-    asked = [f"--{name}" for name in ("contributions", "trace", "chromatograms") if options[name]]
-    asked += ["--per spectrum"] * (options["per"] == "spectrum")
-    given, shuffles = bool(paths or options["samples"]), options["method"] == "permutation"
-    needy = asked + [
-        f"--{name.replace('_', '-')}" for name in ("network", "label_from") if options[name]
-    ]
-    faults = {
-        "only one input can come from standard input": [model, *paths, options["data"]].count(STDIO)
-        > 1,
-        f"{' and '.join(asked)} each ask for another table": len(asked) > 1,
-        f"{needy[:1] and needy[0]} needs spectra: give a PATH or --samples": needy and not given,
-        "--data is for --method permutation; other methods take a matrix as PATH": (
-            options["data"] and not shuffles
-        ),
-        "--method permutation needs held-out groups: give their files, or --data": (
-            shuffles and not (given or options["data"])
-        ),
-        "--data holds the spectra, so give no others": options["data"] and given,
-        f"--method permutation cannot go with {needy[:1] and needy[0]}": (
-            shuffles and (asked or options["network"])
-        ),
-        "--chromatograms lists no names, so leave out --annotate": (
-            options["annotate"] and options["chromatograms"]
-        ),
-        "--tolerance is for --annotate or --trace": (
-            options["tolerance"] and not (options["annotate"] or options["trace"])
-        ),
-    }
-    for problem, found in faults.items():
-        if found:
-            raise click.UsageError(problem)
+    def typed(*names: str) -> list[str]:
+        return [f"--{name.replace('_', '-')}" for name in names if options[name]]
+
+    tables = typed("contributions", "trace", "chromatograms")
+    tables += ["--per spectrum"] if options["per"] == "spectrum" else []
+    spectra, data = paths or options["samples"], options["data"]
+    if [model, *paths, data].count(STDIO) > 1:
+        raise click.UsageError("only one input can come from standard input")
+    if len(tables) > 1:
+        raise click.UsageError(f"{' and '.join(tables)} each ask for another table")
+    if not spectra and (needy := tables + typed("network", "label_from")):
+        raise click.UsageError(f"{needy[0]} needs spectra: give a PATH or --samples")
+    if options["method"] == "permutation":
+        if not (spectra or data):
+            raise click.UsageError("permutation needs held-out groups: give their files, or --data")
+        if spectra and data:
+            raise click.UsageError("--data holds the spectra, so give no others")
+        if others := tables + typed("network"):
+            raise click.UsageError(f"--method permutation cannot go with {others[0]}")
+    elif data:
+        raise click.UsageError("--data is for --method permutation; others take a matrix as PATH")
+    if options["annotate"] and options["chromatograms"]:
+        raise click.UsageError("--chromatograms lists no names, so leave out --annotate")
+    if options["tolerance"] and not typed("annotate", "trace"):
+        raise click.UsageError("--tolerance is for --annotate or --trace")

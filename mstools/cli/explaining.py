@@ -12,21 +12,22 @@ from mstools.core.compute import Compute
 from mstools.core.errors import MsError, UsageError, about, listing
 from mstools.core.recipe import Params
 from mstools.core.record import record
-from mstools.core.table import Table, length, numbers
+from mstools.core.table import Table, length, numbers, text
 from mstools.explain import shuffling
 from mstools.explain.cases import Case
 from mstools.explain.chromatograms import chromatograms, runs_of
-from mstools.explain.inputs import Reading, is_sheet, reading
+from mstools.explain.inputs import Reading, reading
 from mstools.explain.interface import Effort
 from mstools.explain.ions import ions_of
 from mstools.explain.known import read_known, with_known
-from mstools.explain.layout import check_classifies
+from mstools.explain.layout import check_classes
 from mstools.explain.markers import markers_in, markers_of
 from mstools.explain.methods import method_for
 from mstools.explain.spectra import contributions_in, rankings_in
 from mstools.explain.stored import stored_in
 from mstools.prediction.sources import load_bundle, sorted_out
 from mstools.readers.inputs import Input, files_behind
+from mstools.readers.listings import lists_files
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import input_name, seekable
 
@@ -36,7 +37,7 @@ _ONLY_IN_FILES = (
     *("mz_low", "mz_high", "rt_low", "rt_high", "files", "prediction", "error"),
 )
 _ROUNDED = ("importance", "contribution", "intensity", "z", "fold_change", "fdr")
-Result = tuple[Table, list[MsError]]
+Outcome = tuple[Table, list[MsError]]
 
 
 @record
@@ -74,12 +75,13 @@ class _Job:
 
     @property
     def effort(self) -> Effort:
-        asked = self.asked
-        if asked.method == shuffling.METHOD:
-            return Effort(None, None, self.run.seed, asked.compute)
-        return Effort(asked.method, asked.draws, self.run.seed, asked.compute)
+        """The candidates for shuffling are named by the usual method."""
+        asked, run = self.asked, self.run
+        effort = Effort(asked.method, asked.draws, run.seed, asked.compute, run.workers)
+        shuffles = asked.method == shuffling.METHOD
+        return replace(effort, method=None, draws=None) if shuffles else effort
 
-    def markers(self) -> Result:
+    def markers(self) -> Outcome:
         """Return whichever table needs no scans."""
         asked = self.asked
         if not (self.matrices or self.inputs):
@@ -106,7 +108,7 @@ class _Job:
         if asked.contributions:
             return contributions_in(case, asked.top, asked.rows)
         if (asked.per or ("spectrum" if case.frame.rows.count == 1 else "study")) == "spectrum":
-            return rankings_in(case, asked.top, self.run.workers.progress)
+            return rankings_in(case, asked.top)
         return markers_in(case, asked.top, asked.rows)
 
     def _shuffled(self, case: Case) -> Table:
@@ -121,15 +123,12 @@ class _Job:
                 losses = losses_in_folds(self.bundle, matrix, shuffler, self.run.workers)
         return shuffling.reranked(case, ranking, losses, asked.top)
 
-    def traced(self) -> Result:
+    def traced(self) -> Outcome:
         """Trace the training study's markers, if the bundle has them, or else those of the runs."""
         asked, recipe = self.asked, self.front.recipe
         if self.matrices:
-            problem, name = (
-                "a matrix has no exact m/z values or times",
-                input_name(self.matrices[0]),
-            )
-            raise MsError(problem, "give the raw LC-MS files", name)
+            problem = "a matrix has no exact m/z values or times"
+            raise MsError(problem, "give the raw LC-MS files", input_name(self.matrices[0]))
         if recipe.binning.axis != "mz" or (recipe.grid.names and recipe.grid.times is None):
             problem = "its features are no m/z values, so there are no ions to trace"
             raise MsError(problem, "leave out --trace and --chromatograms", input_name(asked.model))
@@ -144,14 +143,11 @@ class _Job:
         return ions_of(markers, runs, self.bundle.model.classes, asked.tolerance), failures
 
 
-def explained(run: Run, asked: Request) -> Result:
+def explained(run: Run, asked: Request) -> Outcome:
     bundle, front = _bundles(asked)
     paths, axis_file = list(asked.paths), asked.axis_file or front.recipe.binning.axis_file
-    if (
-        not (sheet := asked.samples)
-        and len(paths) == 1
-        and is_sheet(paths[0], front.recipe.grid.names or ())
-    ):
+    sheet, features = asked.samples, front.recipe.grid.names or ()
+    if not sheet and len(paths) == 1 and lists_files(paths[0], features):
         log.info(f"taking {paths[0]} as a sample sheet")
         sheet = paths.pop()
     matrices, inputs = [asked.data] if asked.data else [], list[Input]()
@@ -171,10 +167,7 @@ def explained(run: Run, asked: Request) -> Result:
 def _bundles(asked: Request) -> tuple[Bundle, Bundle]:
     front = bundle = load_bundle(asked.model, asked.compute)
     with about(input_name(asked.model)):
-        check_classifies(bundle)
-        if asked.positive not in (None, *(classes := bundle.model.classes)):
-            remedy = f"give --positive one of {listing(classes, 12)}"
-            raise MsError(f"there is no class '{asked.positive}'", remedy)
+        check_classes(bundle, asked.positive)
     if asked.network:
         if not bundle.recipe.embedding or asked.method not in (None, "gradients"):
             raise UsageError("--network is for the gradients of a model of embeddings", "drop it")
@@ -186,6 +179,17 @@ def _bundles(asked: Request) -> tuple[Bundle, Bundle]:
     elif asked.method != shuffling.METHOD:
         method_for(bundle.model, asked.method)
     return bundle, front
+
+
+def caption(table: Table, stored: bool) -> str:
+    """Say what a terminal's columns do not: the method, and on which rows it worked."""
+    methods, classes = (text(table, key).present() for key in ("method", "class"))
+    if not methods:
+        return ""
+    words = f"Importance by {methods[0]}, from the {'bundle alone' if stored else 'spectra given'}."
+    if len(classes) == 1:
+        words += f" 'up' speaks for {classes[0]}; --positive names another class."
+    return words
 
 
 def for_a_screen(table: Table) -> Table:

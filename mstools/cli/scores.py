@@ -9,6 +9,7 @@ from mstools.core.table import Text
 from mstools.evaluation.audit import CONFOUNDING
 from mstools.evaluation.results import LEFT_OUT
 from mstools.evaluation.scores import CONFUSION, FOLD, FOLD_MEAN, FOLD_SD, OF_FOLDS, Score
+from mstools.reports.report.lookup import cell
 
 # What fits the width of a terminal, for each class and for other subsets.
 _OF_CLASSES = ("n", "sensitivity", "specificity", "ppv", "npv", "auc")
@@ -37,10 +38,9 @@ def write_scores(run: Run, scores: list[Score], as_json: bool, each_fold: bool) 
     several = len({model for model, _ in pages}) > 1
     for (model, held_out), levels in pages.items():
         kind = {"cv": "cross-validation", "test": "test set"}.get(held_out, held_out)
-        spectra, groups = levels["spectrum"], levels["group"]
-        _draw_overall(f"{model}: {kind}", spectra, groups)
-        if "n" in spectra.get("", ()) and spectra[""]["n"].value == groups[""]["n"].value:
+        if _figures(levels["spectrum"]) == _figures(levels["group"]):
             del levels["group"]
+        _draw_overall(f"{model}: {kind}", levels)
         for level, cells in levels.items():
             _draw_subsets(level, cells, each_fold, each_class=not several)
     for level, cells in left_out.items():
@@ -48,35 +48,26 @@ def write_scores(run: Run, scores: list[Score], as_json: bool, each_fold: bool) 
     return None
 
 
-def _shown(row: Score | None, limits: bool = True) -> str:
-    if row is None:
-        return ""
-    if row.metric.endswith("_p"):
-        return f"{row.value:.3g}"
-    if row.metric in ("n", "wilcoxon_n") or row.metric.startswith(CONFUSION):
-        return f"{row.value:,.1f}".removesuffix(".0")
-    if row.low is None or row.high is None or not limits:
-        return f"{row.value:.3f}"
-    return f"{row.value:.3f} ({row.low:.2f} to {row.high:.2f})"
+def _figures(cells: _Cells) -> list[tuple[str, str, float]]:
+    return [(row.subset, row.metric, row.value) for own in cells.values() for row in own.values()]
 
 
-def _draw_overall(title: str, spectra: _Cells, groups: _Cells) -> None:
+def _draw_overall(title: str, levels: dict[str, _Cells]) -> None:
     from mstools.cli.terminal import draw
 
-    def both(subset: str, metric: str) -> list[str]:
-        return [
-            _shown(level.get(subset, {}).get(metric), not subset) for level in (spectra, groups)
-        ]
+    def cells(subset: str, metric: str) -> list[str]:
+        return [cell(own.get(subset, {}).get(metric), not subset) for own in levels.values()]
 
-    lines = [[name, *both("", name)] for name in spectra.get("", ()) if "smallest" not in name]
-    draw(["metric", "by spectrum (95%)", "by group (95%)"], lines, title)
+    spectra = levels["spectrum"]
+    lines = [[name, *cells("", name)] for name in spectra.get("", ()) if "smallest" not in name]
+    draw(["metric", *(f"by {level} (95%)" for level in levels)], lines, title)
     if FOLD_SD in spectra:
         lines = [
-            [name, *map(" ± ".join, zip(both(FOLD_MEAN, name), both(FOLD_SD, name), strict=True))]
+            [name, *map("{} ± {}".format, cells(FOLD_MEAN, name), cells(FOLD_SD, name))]
             for name in OF_FOLDS
             if name in spectra[FOLD_SD]
         ]
-        draw(["over folds", "by spectrum (mean ± SD)", "by group (mean ± SD)"], lines)
+        draw(["over folds", *(f"by {level} (mean ± SD)" for level in levels)], lines)
 
 
 def _grid(corner: str, subsets: _Cells, metrics: Sequence[str], prefix: str = "") -> None:
@@ -84,7 +75,7 @@ def _grid(corner: str, subsets: _Cells, metrics: Sequence[str], prefix: str = ""
 
     names = [name for name in metrics if any(name in own for own in subsets.values())]
     lines = [
-        [subset, *(_shown(own.get(name), len(names) < 4) for name in names)]
+        [subset, *(cell(own.get(name), len(names) < 4) for name in names)]
         for subset, own in subsets.items()
     ]
     if names:

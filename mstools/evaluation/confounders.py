@@ -1,6 +1,7 @@
 """What, other than the spectra's content, might tell the classes apart."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -13,20 +14,32 @@ from mstools.core.table import Column, Table, Text
 # A column about the measurement; one about the diagnosis; any other; a number from the spectra.
 ACQUISITION, DIAGNOSIS, OTHER, MEASURE = "acquisition", "diagnosis", "other", "measure"
 MEASURES = {
-    "tic": "the total signal (TIC)",
+    "tic": "the total signal",
     "low": "the start of the axis",
     "high": "the end of the axis",
     "shift": "the shift of the axis",
 }
 _OURS = re.compile(r"label|group|role|fitted_on|spectrum|rt|precursor|replicates|[xyz]")
+# In English, and then in German, Dutch, French, Spanish, Italian and Portuguese, without accents.
 _KINDS = {
     DIAGNOSIS: "diagnos[ie]s|disease|label|class|subtype|stage|grade|histology|pathology|outcome"
-    "|status|survival|tumou?r|genotype|phenotype|species|genus|strain|prediction",
+    "|status|survival|tumou?r|genotype|phenotype|species|genus|strain|prediction"
+    "|diagnos(e|i|tic|tico)|[ck]lass?e|stadium|e?stad(e|io)|histologi[ae]",
     ACQUISITION: "batch(es)?|site|centre|center|hospital|clinic|lab|laboratory|plate|slide|chip"
     "|array|series|session|instrument|machine|spectrometer|operator|technician|lot|run|order"
-    "|injection|sequence|acquisition|acquired|date|datetime|timestamp|day|week|month|year",
+    "|injection|sequence|acquisition|acquired|date|datetime|timestamp|day|week|month|year"
+    "|charge|standort|zentrum|klinik|labor|platte|gerat|mess(ung|tag)?|lauf|reihenfolge|datum"
+    "|ziekenhuis|volgorde|serie|hopital|laborato(ire|rio)|appareil|ord(re|en|em|ine)|jour"
+    "|lot(e|to)|centro|placa|piastra|ospedale|(in)?strumento|fecha",
     # Numbers handed out to patients often follow their class, and mean nothing by it.
-    "": "id|no|nr|number|name|index|sample|patient|subject|donor",
+    "": "id|no|nr|number|name|index|sample|patient|subject|donor"
+    "|nummer|numero|probe|echantillon|muestra|amostra|campione|pa[cz]iente",
+}
+# Chinese and Japanese have no spaces, so any part of a name may be such a word.
+_UNSPACED = {
+    DIAGNOSIS: "诊断|診[断斷]|分期|分型|病理",
+    ACQUISITION: "批[次号號]|日期|日付|医院|醫院|病院|中心|施設|仪器|儀器|装置|[顺順]序"
+    "|バッチ|ロット",
 }
 _MISSING = {"na", "n/a", "nan", "none", "null", "-"}
 _FEW_VALUES = 12
@@ -44,9 +57,15 @@ def kind_of_column(name: str) -> str:
     """Judge by the words of the name. The kind is empty if the column is of no interest."""
     if _OURS.fullmatch(name) or name in UNSHOWN:
         return ""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    for kind, known in _UNSPACED.items():
+        if re.search(known, name):
+            return kind
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name))
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower())
     for kind, known in _KINDS.items():
-        if any(re.fullmatch(f"({known}){{1,2}}(s|id|no|nr|num|number)?", word) for word in words):
+        if any(
+            re.fullmatch(f"({known}){{1,2}}(s|id|no|n?nr|num|n?num[bm]er)?", word) for word in words
+        ):
             return kind
     return OTHER
 

@@ -11,6 +11,7 @@ from mstools.core.errors import MsError, listing
 from mstools.core.plan import NOT_SCORED
 from mstools.core.record import record
 from mstools.core.table import Table, Text, take
+from mstools.evaluation.classes import code_of
 
 log = logging.getLogger(__name__)
 
@@ -77,11 +78,7 @@ class Predictions:
         return odds
 
     def code_of(self, name: str) -> int:
-        if name not in self.classes:
-            raise MsError(
-                f"there is no class '{name}'", f"give --positive one of {listing(self.classes)}"
-            )
-        return self.classes.index(name)
+        return code_of(name, self.classes)
 
 
 def fold_name(repeat: int, name: str, repeats: int) -> str:

@@ -22,11 +22,11 @@ from mstools.explain.routes import Route, Shares, level_in, sources
 from mstools.explain.stored import Stored, stored_in
 from mstools.explain.study import (
     Ranking,
+    evenly_spaced,
     figures_of,
     of_whole_peaks,
     ranked,
     rows_within,
-    sampled,
     shares_of,
     subject_of,
 )
@@ -69,9 +69,8 @@ class Case:
         x = np.zeros((_MADE_UP_ROWS, len(positions)), np.float32)
         x[:, bundle.model.columns] = mean + np.vstack([noise, -noise]) * spread
         frame = Frame(Rows.of(x), {"spectrum": np.arange(len(x))}, positions)
-        return Case(
-            bundle, frame, len(bundle.recipe.steps), replace(effort, made_up=True), positive
-        )
+        effort = replace(effort, made_up=True)
+        return Case(bundle, frame, len(bundle.recipe.steps), effort, positive)
 
     @property
     def real(self) -> bool:
@@ -122,7 +121,7 @@ class Case:
 
     def _few(self, frame: Frame) -> Frame:
         count = rows_within(VALUES_AT_ONCE, frame.rows.width, _USUAL_ROWS)
-        return frame.subset(sampled(frame.labels, count))
+        return frame.subset(evenly_spaced(frame.labels, count))
 
     def rows_at_once(self, most: int) -> int:
         width = max(frame.rows.width for frame in self.frames)
@@ -156,7 +155,7 @@ class Case:
     def studied(self, most: int | None = None) -> tuple[Ranking, Batch, Shares]:
         """Rank the peaks by a sample of the rows, and test them on all."""
         count = most or self.rows_at_once(_STUDY_ROWS.get(self.method, _USUAL_ROWS))
-        chosen = sampled(self.frame.labels, count)
+        chosen = evenly_spaced(self.frame.labels, count)
         (batch,) = self.batches(chosen, len(chosen))
         shares = self.shares(self.explainer(batch.features), batch)
         shares = of_whole_peaks(shares, self.layout.peaks, self.route, self.effort)

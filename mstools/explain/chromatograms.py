@@ -12,7 +12,7 @@ from mstools.core.grid import EDGE_NUDGE, Grid
 from mstools.core.parallel import Workers
 from mstools.core.record import record
 from mstools.core.spectra import Spectra, Wanted
-from mstools.core.table import Table, join, numbers, take
+from mstools.core.table import Table, join, length, numbers, take
 from mstools.readers.inputs import Input
 from mstools.steps.positions import PEAK_TOLERANCE
 
@@ -65,14 +65,12 @@ def _run(job: tuple[Array, Wanted], item: Input) -> Run | MsError:
 def _read(item: Input, limits: Array, wanted: Wanted) -> Run:
     times, found, count = [np.zeros(0)], [np.zeros((3, 0))], 0
     edges = np.sort(limits, axis=None)
-    covered = np.sort(limits[0]).searchsorted(edges, "right") > np.sort(limits[1]).searchsorted(
-        edges, "right"
-    )
+    opened, closed = (own.searchsorted(edges, "right") for own in np.sort(limits))
     for spectra in readers.read_whole(item.path, wanted):
         if spectra.independent or "rt" not in spectra.scans.columns:
             raise MsError("its spectra have no retention times", _NEEDS_RUNS)
         times.append(numbers(spectra.scans.columns, "rt")[spectra.chosen])
-        found.append(_points(spectra, edges, covered) + np.array([[count], [0], [0]]))
+        found.append(_points(spectra, edges, opened > closed) + np.array([[count], [0], [0]]))
         count += len(spectra.chosen)
     seconds, points = np.concatenate(times), np.concatenate(found, axis=1)
     if len(seconds) < 2 or not np.isfinite(seconds).all() or not np.ptp(seconds):
@@ -105,13 +103,12 @@ def _points(spectra: Spectra, edges: Array, covered: Array) -> Array:
 
 def chromatograms(markers: Table, runs: list[Run]) -> Table:
     """Return a line for each marker, run and scan."""
-    tables = []
-    for number in range(len(runs[0].points)):
-        for run in runs:
-            same = np.zeros(len(run.times), int)
-            own = take({key: markers[key] for key in ("rank", "position")}, same + number)
-            own |= take({k: run.obs[k] for k in ("file", "group", "label") if k in run.obs}, same)
-            tables.append(
-                own | {"rt": run.times, "intensity": run.chromatogram(run.points[number])}
-            )
-    return join(tables)
+    scans = join([take(run.obs, np.zeros(len(run.times), int)) | {"rt": run.times} for run in runs])
+    count = length(markers)
+    owners, rows = np.divmod(np.arange(count * length(scans)), length(scans))
+    curves = [run.chromatogram(run.points[number]) for number in range(count) for run in runs]
+    return (
+        {key: markers[key][owners] for key in ("rank", "position")}
+        | {key: scans[key][rows] for key in ("file", "group", "label", "rt") if key in scans}
+        | {"intensity": np.concatenate(curves)}
+    )

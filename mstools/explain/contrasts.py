@@ -9,7 +9,7 @@ from mstools.core.blocks import Sparse
 from mstools.core.frame import Frame
 from mstools.core.rows import Rows
 from mstools.core.table import Table, distinct, text
-from mstools.explain.interface import ratios
+from mstools.evaluation.metrics import ratio
 from mstools.splitting.groups import units_of
 
 # The first axis of a result: the means of the class and of the others, Cohen's d, and natural
@@ -31,6 +31,14 @@ def cells_of(obs: Table, classes: list[str]) -> tuple[Array, Array, Array, Array
     return known, cells, groups[first], codes[first]
 
 
+def fair_weights(obs: Table, classes: list[str]) -> Array:
+    """Return classes x rows: weights for each class's mean, in which its groups count alike."""
+    known, cells, _, codes = cells_of(obs, classes)
+    weights = np.zeros((len(classes), len(known)))
+    weights[codes[cells], known] = 1 / (np.bincount(cells) * np.bincount(codes)[codes])[cells]
+    return weights
+
+
 @np.errstate(all="ignore")  # what cannot be tested is NaN
 def contrasts(frame: Frame, classes: list[str]) -> Array:
     """Return figures x outputs x columns: Welch's test of the groups' means.
@@ -38,20 +46,16 @@ def contrasts(frame: Frame, classes: list[str]) -> Array:
     A group that is on both sides counts as a pair, so a wholly paired study gets the paired test.
     """
     outputs = range(len(classes)) if len(classes) > 2 else [1]
-    found = untested(len(outputs), frame.rows.width)
     if not (frame.labels.coded_by(classes) >= 0).any():
-        return found
+        return untested(len(outputs), frame.rows.width)
     known, cells, groups, codes = cells_of(frame.obs, classes)
     means = _cell_means(frame.rows.subset(known), cells, frame.gaps)
-    mixed = len(set(groups.tolist())) < len(groups)
-    each = (
-        [] if mixed else [_sums(means.subset(codes == n), frame.gaps) for n in range(len(classes))]
-    )
-    for figures, code in zip(found.swapaxes(0, 1), outputs, strict=True):
-        if mixed:
-            figures[:] = _tested(*_paired(means.array(), groups, codes == code))
-        else:
-            figures[:] = _tested(each[code], np.sum(each[:code] + each[code + 1 :], axis=0), None)
+    if len(set(groups.tolist())) < len(groups):
+        tests = [_tested(*_paired(means.array(), groups, codes == code)) for code in outputs]
+    else:
+        each = [_sums(means.subset(codes == code), frame.gaps) for code in range(len(classes))]
+        tests = [_tested(each[n], np.sum(each[:n] + each[n + 1 :], axis=0)) for n in outputs]
+    found = np.stack(tests, axis=1)
     tested = ~np.isnan(found[LOG_P])
     found[LOG_FDR][tested] = _benjamini_hochberg(found[LOG_P][tested])
     found[LOG_FAMILYWISE] += np.log(tested.sum())
@@ -80,9 +84,8 @@ def _cell_means(rows: Rows, cells: Array, gaps: bool) -> Rows:
 def _sums(rows: Rows, gaps: bool) -> Array:
     """Return each column's count of values, their sum and their sum of squares."""
     if not gaps:
-        return np.vstack(
-            [np.full(rows.width, rows.count), rows.moments(np.zeros(rows.count, int), 1)]
-        )
+        moments = rows.moments(np.zeros(rows.count, int), 1)
+        return np.vstack([np.full(rows.width, rows.count), moments])
     x = rows.array(np.float64)
     return np.array([(~np.isnan(x)).sum(axis=0), np.nansum(x, axis=0), np.nansum(x**2, axis=0)])
 
@@ -101,7 +104,7 @@ def _paired(x: Array, groups: Array, inside: Array) -> tuple[Array, Array, Array
     return sums[0], sums[1], np.array([(~np.isnan(products)).sum(0), np.nansum(products, axis=0)])
 
 
-def _tested(own: Array, others: Array, pairs: Array | None) -> Array:
+def _tested(own: Array, others: Array, pairs: Array | None = None) -> Array:
     sizes, sums, squares = np.stack([own, others], axis=1)
     means, scatter = sums / sizes, squares - sums**2 / sizes
     scatter[~(scatter > 1e-12 * squares)] = 0
@@ -119,7 +122,7 @@ def _tested(own: Array, others: Array, pairs: Array | None) -> Array:
     # larger of its and Student's variance is taken.
     cautious, far = np.where(np.isnan(log_p), np.nan, 0), log_p < -3
     cautious[far] = log_t_tails((squared / widening)[far], freedom[far])
-    size = np.where(np.isnan(log_p), np.nan, ratios(difference, np.sqrt(pooled)))
+    size = np.where(np.isnan(log_p), np.nan, ratio(difference, np.sqrt(pooled), 0))
     return np.array([*means, size, log_p, log_p, cautious])
 
 
@@ -130,11 +133,8 @@ def log_t_tails(squared: Array, freedom: Array) -> Array:
     half, odds = freedom[known] / 2, np.clip(squared[known] / freedom[known], 1e-300, 1e300)
     x, direct = 1 / (1 + odds), odds * (half + 1) > 1.5
     # The incomplete beta function, from the side on which its continued fraction converges.
-    a, b, x = (
-        np.where(direct, half, 0.5),
-        np.where(direct, 0.5, half),
-        np.where(direct, x, odds * x),
-    )
+    a, b = np.where(direct, half, 0.5), np.where(direct, 0.5, half)
+    x = np.where(direct, x, odds * x)
     c, fraction = np.ones(len(x)), (d := 1 / (1 - (a + b) * x / (a + 1)))
     for m in range(1, 200):
         for term in (m * (b - m) / (a + 2 * m - 1), -(a + m) * (a + b + m) / (a + 2 * m + 1)):

@@ -26,12 +26,12 @@ from mstools.explain.routes import Route, Shares, level_in, sources
 from mstools.explain.study import (
     FEWEST_ROWS,
     Ranking,
+    evenly_spaced,
     figures_of,
     is_on_disk,
     of_whole_peaks,
     ranked,
     rows_within,
-    sampled,
     shares_of,
     subject_of,
 )
@@ -84,7 +84,7 @@ def _importances(
     near = training if whole else _beginning(training, max(count // 64, most))
     if few:
         most = _affordable(model, count, min(most, max(count // 8, FEWEST_ROWS)))
-    sample = apply_steps(early, near.subset(sampled(near.labels, most)))
+    sample = apply_steps(early, near.subset(evenly_spaced(near.labels, most)))
     sample = replace(sample, rows=Rows.of(sample.rows.array()))
     route = Route(late, sample.positions, model.columns)
     subject, shares = _explained(route, model, sample, effort, _affordable(model, count, most))
@@ -112,7 +112,7 @@ def _explained(
 ) -> tuple[Subject, Shares]:
     frames = route.frames(sample)
     subject = subject_of(model, x := frames[-1].rows.array(), effort)
-    chosen = sampled(sample.labels, most) if model.training else slice(None)
+    chosen = evenly_spaced(sample.labels, most) if model.training else slice(None)
     inputs = {number: frames[number].rows.array()[chosen] for number in route.projections()}
     return subject, shares_of(route, subject, explainer_of(subject, x[chosen]), x[chosen], inputs)
 

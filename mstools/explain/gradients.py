@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from mstools.core.arrays import Array
+from mstools.core.parallel import Progress, unseen_progress
 from mstools.core.record import record
 from mstools.explain.interface import Explainer, Subject, against_the_rest
 from mstools.models.networks.devices import device_of, memory_errors
@@ -35,18 +36,20 @@ class Integral:
 
     def of(self, x: Array, weights: Array, together: bool) -> Array:
         """Explain weighted sums of what the network gives. `weights` is outputs x rows x that."""
-        asked = self.subject.effort.draws
+        asked = (effort := self.subject.effort).draws
         with memory_errors():
             if together:
                 # The rows stop at different points, so that few steps each still cover the way.
                 steps = asked or int(np.clip(STEPS_OF_A_STUDY // len(x), 4, STEPS[0]))
-                return self._summed(x, weights, steps, (0.5 + _GOLDEN * np.arange(len(x))) % 1)
+                offsets = (0.5 + _GOLDEN * np.arange(len(x))) % 1
+                return self._summed(x, weights, steps, offsets, effort.workers.progress)
             with torch.no_grad():
                 ends = self._forward(np.vstack([self.subject.mean, x]))[1].cpu().numpy()
             changes = (weights * (ends[1:] - ends[0])).sum(axis=2)
             found, left = np.zeros((len(weights), *x.shape), np.float32), np.arange(len(x))
             for steps in [asked] if asked else STEPS:
-                found[:, left] = self._summed(x[left], weights[:, left], steps, left * 0 + 0.5)
+                middles = np.full(len(left), 0.5)
+                found[:, left] = self._summed(x[left], weights[:, left], steps, middles)
                 off = abs(found.sum(axis=2) - changes) > _SLACK * abs(changes).clip(1)
                 if not len(left := np.flatnonzero(off.any(axis=0))):
                     return found
@@ -63,11 +66,19 @@ class Integral:
         with torch.backends.cudnn.flags(enabled=enabled, deterministic=True, allow_tf32=False):
             return points, forward(points)
 
-    def _summed(self, x: Array, weights: Array, steps: int, offsets: Array) -> Array:
+    def _summed(
+        self,
+        x: Array,
+        weights: Array,
+        steps: int,
+        offsets: Array,
+        progress: Progress = unseen_progress,
+    ) -> Array:
         mean, total = self.subject.mean, len(x) * steps
         ways, size = x - mean, max(min(_AT_ONCE, _VALUES_AT_ONCE // x.shape[1]), 1)
         sums = np.zeros((len(weights), *x.shape), np.float32)
-        for start in range(0, total, size):
+        starts = range(0, total, size)
+        for start in progress(starts, len(starts), "integrating"):
             rows, step = np.divmod(np.arange(start, min(start + size, total)), steps)
             along = ((step + offsets[rows]) / steps).astype(np.float32)[:, None]
             points, scores = self._forward(mean + along * ways[rows])

@@ -1,10 +1,10 @@
 """Reads the rows to be explained, and takes them through the first of a bundle's steps."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from mstools.binning.files import FileRows
@@ -26,29 +26,13 @@ from mstools.explain.study import is_on_disk
 from mstools.prediction.recipes import starting_point
 from mstools.prediction.rejections import Rejections, rejecting_empty
 from mstools.prediction.seen import grouped_as_in_training
-from mstools.readers.cells import is_number, lines_of, split
-from mstools.readers.formats import TEXT
 from mstools.readers.inputs import Input
-from mstools.readers.records import TITLE_LINES, find_header
-from mstools.readers.streams import read_errors
 from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
 from mstools.store.matrix_file import open_matrix
 from mstools.store.pipes import input_name, seekable
 
 log = logging.getLogger(__name__)
-
-
-def is_sheet(name: str, features: Iterable[str] = ()) -> bool:
-    """Tell a sample sheet from a table of spectra, which may have a column `file` too."""
-    if not (name.lower().endswith(TEXT.suffixes) and Path(name).is_file()):
-        return False
-    with suppress(MsError), read_errors():
-        lines = list(islice(lines_of(Path(name)), TITLE_LINES))
-        if found := find_header(lines, "file"):
-            cells = split(lines[found[0]], found[1])
-            return not any(map(is_number, cells)) and {*cells}.isdisjoint(features)
-    return False
 
 
 @record

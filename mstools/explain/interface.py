@@ -8,6 +8,7 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.bundle import Fitted
 from mstools.core.compute import Compute
+from mstools.core.parallel import Workers
 from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.models.answers import probabilities
@@ -22,6 +23,7 @@ class Effort:
     draws: int | None = None  # perturbed copies, or steps of an integral; the method's usual number
     seed: int = 0
     compute: Compute = field(default_factory=Compute)
+    workers: Workers = field(default_factory=Workers)
     made_up: bool = False  # the rows are noise, which says nothing of how columns vary together
 
 
@@ -67,9 +69,3 @@ def outputs_of(model: Fitted) -> int:
 def against_the_rest(classes: int) -> Array:
     """Return classes x outputs, which turns scores into log odds or into scores less their mean."""
     return np.array([[-1.0], [1.0]]) if classes == 2 else np.eye(classes) - 1 / classes
-
-
-def ratios(above: Array, below: Array) -> Array:
-    """Divide, with zero for a division by zero."""
-    quotients: Array = above / np.where(below == 0, np.inf, below)
-    return quotients

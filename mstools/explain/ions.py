@@ -12,7 +12,7 @@ from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Table, join, take, text
 from mstools.explain.chromatograms import Run
-from mstools.explain.contrasts import OTHERS, OWN, cells_of, contrasts
+from mstools.explain.contrasts import OTHERS, OWN, contrasts, fair_weights
 from mstools.explain.layout import contrast_columns
 from mstools.explain.peaks import blurred
 from mstools.steps.windows import tolerance_at
@@ -21,6 +21,7 @@ IONS = 5  # at most, of a marker
 _MASSES = 8
 _LEAST_SHARE = 0.05  # of the area of the marker's largest ion, and of a peak's height at its ends
 LEAST_PPM = 10
+_OF_MARKERS = "rank", "position", "importance", "direction", "class", "axis"
 
 
 @record
@@ -41,9 +42,7 @@ def ions_of(markers: Table, runs: list[Run], classes: list[str], tolerance: Para
         for ion in _ions(number, runs, times, tolerance)
     ]
     if not ions:
-        raise MsError(
-            "no run has any signal at the markers", "check that these are the right files"
-        )
+        raise MsError("no run has any signal at the markers", "check that these are the files")
     owners, areas = np.array([ion.marker for ion in ions]), np.array([ion.areas for ion in ions]).T
     obs = join([run.obs for run in runs])
     figures = contrasts(Frame(Rows.of(areas), obs, owners), classes)
@@ -59,22 +58,15 @@ def ions_of(markers: Table, runs: list[Run], classes: list[str], tolerance: Para
     table |= _class_means(areas, obs, classes)
     mirrored = len(classes) == 2 and meant[0] == 0
     table |= contrast_columns(figures, figures[OWN], figures[OTHERS], bool(mirrored))
-    heading = {
-        key: markers[key]
-        for key in ("rank", "position", "importance", "direction", "class", "axis")
-    }
-    return take(take(heading, owners) | {"ion": ranks + 1} | take(table, order), ranks < IONS)
+    heading = {key: markers[key][owners] for key in _OF_MARKERS}
+    return take(heading | {"ion": ranks + 1} | take(table, order), ranks < IONS)
 
 
 def _class_means(areas: Array, obs: Table, classes: list[str]) -> Table:
     if (text(obs, "label").coded_by(classes) < 0).all():
         return {"area": areas.mean(axis=0)}
-    known, cells, _, codes = cells_of(obs, classes)
-    weights = 1 / (np.bincount(cells) * np.bincount(codes)[codes])[cells]
-    return {
-        f"area_{classes[code]}": (weights * (codes[cells] == code)) @ areas[known]
-        for code in np.unique(codes).tolist()
-    }
+    weights = zip(classes, fair_weights(obs, classes), strict=True)
+    return {f"area_{name}": own @ areas for name, own in weights if own.any()}
 
 
 def _ions(marker: int, runs: list[Run], times: Array, tolerance: Params | None) -> list[_Ion]:
@@ -85,9 +77,8 @@ def _ions(marker: int, runs: list[Run], times: Array, tolerance: Params | None) 
         if not (pooled := np.concatenate(left, axis=1)).size:
             break
         mz = pooled[1, [pooled[2].argmax()]]
-        reach = (
-            tolerance_at(mz, tolerance) if tolerance else np.maximum(scatter, mz * LEAST_PPM / 1e6)
-        )
+        reach = np.maximum(scatter, mz * LEAST_PPM / 1e6)
+        reach = tolerance_at(mz, tolerance) if tolerance else reach
         near = [abs(points[1] - mz) <= reach for points in left]
         traces = [points[:, mask] for points, mask in zip(left, near, strict=True)]
         left = [points[:, ~mask] for points, mask in zip(left, near, strict=True)]

@@ -10,6 +10,7 @@ from mstools.core.errors import MsError
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.table import Table, Text
+from mstools.evaluation.classes import code_of, usual_positive
 from mstools.explain.contrasts import EFFECT_SIZE, LOG_FDR, LOG_P, OTHERS, OWN
 from mstools.explain.peaks import Peaks
 from mstools.explain.routes import SCALERS, ranks_columns, sources
@@ -19,9 +20,11 @@ from mstools.explain.study import Ranking
 DIRECTIONS = ["down", "up"]
 
 
-def check_classifies(bundle: Bundle) -> None:
-    if not bundle.model.classes:
+def check_classes(bundle: Bundle, positive: str | None) -> None:
+    if not (classes := bundle.model.classes):
         raise MsError("it is only pretrained", "give it to ms-train --init, and explain the result")
+    if positive is not None:
+        code_of(positive, classes)
 
 
 def directions(signs: Array) -> Text:
@@ -31,9 +34,8 @@ def directions(signs: Array) -> Text:
 @np.errstate(all="ignore")
 def contrast_columns(figures: Array, own: Array, others: Array, mirrored: bool) -> Table:
     """`own` and `others` are mean intensities. If `mirrored`, the other class of two is meant."""
-    change = np.where(
-        (own >= 0) & (others >= 0), others / own if mirrored else own / others, np.nan
-    )
+    own, others = (others, own) if mirrored else (own, others)
+    change = np.where((own >= 0) & (others >= 0), own / others, np.nan)
     return {
         "fold_change": change,
         "log2_fold_change": np.log2(change),
@@ -53,7 +55,10 @@ class Layout:
 
     @property
     def mirrored(self) -> bool:
-        return len(self.classes) == 2 and self.positive == self.classes[0]
+        """Of two classes the second is explained and stored. Say whether the first is meant."""
+        if len(self.classes) != 2:
+            return False
+        return (self.positive or usual_positive(self.classes)) == self.classes[0]
 
     def ordered(self, ranking: Ranking) -> Ranking:
         """Rank by what matters to the positive class, if one of several is named."""

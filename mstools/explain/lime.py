@@ -1,6 +1,7 @@
 """Linear stand-ins for any model, fitted to its answers for randomly changed rows."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -9,13 +10,15 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.compute import memory_bytes
 from mstools.core.errors import MsError
-from mstools.explain.interface import Explainer, Subject, ratios
+from mstools.core.parallel import pool_of, unseen_progress
+from mstools.evaluation.metrics import ratio
+from mstools.explain.interface import Explainer, Subject
 
 log = logging.getLogger(__name__)
 # These three are the lime package's.
 DRAWS, KERNEL_WIDTH, RIDGE = 5000, 0.75, 1.0
 _TOLERANCE, _MOST_ROUNDS = 1e-3, 50
-_VALUES_AT_ONCE = 1 << 22
+_VALUES_AT_ONCE = 1 << 20
 _SOLVED_AT_ONCE, _FEWEST_ROWS, _MANY_ROWS = 64, 10, 50
 
 
@@ -26,23 +29,20 @@ def lime(subject: Subject, study: Array | None) -> Explainer:
     stand-in of its mean.
     """
     noise = _noise(subject, subject.effort.draws or DRAWS)
-    answers = _answers(subject, noise)
+    answers = _answers(subject, len(noise), lambda at: subject.mean + noise[at] * subject.spread)
     if not np.ptp(answers, axis=0).any():
         log.warning("the model answers all of LIME's draws alike; use --method surrogate")
 
     def slopes(x: Array) -> Array:
-        z = ratios(x - subject.mean, subject.spread)
-        return ratios(local_slopes(noise, answers, z, subject.answers(x)), subject.spread)
+        z = ratio(x - subject.mean, subject.spread, 0)
+        return ratio(local_slopes(noise, answers, z, subject.answers(x)), subject.spread, 0)
 
-    if study is not None:
-        return subject.linear(slopes(subject.mean[None])[:, 0])
-    step = max(_SOLVED_AT_ONCE // answers.shape[1], 1)
-    return lambda x: (
-        (x - subject.mean)
-        * np.concatenate(
-            [slopes(x[start : start + step]) for start in range(0, len(x), step)], axis=1
-        )
-    )
+    def explain(x: Array) -> Array:
+        step = max(_SOLVED_AT_ONCE // answers.shape[1], 1)
+        parts = [slopes(x[start : start + step]) for start in range(0, len(x), step)]
+        return np.asarray((x - subject.mean) * np.concatenate(parts, axis=1))
+
+    return explain if study is None else subject.linear(slopes(subject.mean[None])[:, 0])
 
 
 def surrogate(subject: Subject, study: Array | None) -> Explainer:
@@ -52,26 +52,35 @@ def surrogate(subject: Subject, study: Array | None) -> Explainer:
     between the classes. Opposite changes to the same point cancel whatever else differs there.
     A peak's columns change together, and share one slope.
     """
-    starts = np.arange(len(subject.mean)) if subject.starts is None else subject.starts
-    sizes, areas = (
-        np.diff(starts, append=len(subject.mean)),
-        partial(np.add.reduceat, indices=starts, axis=-1),
-    )
-    peaks = replace(subject, mean=areas(subject.mean), spread=areas(subject.spread))
+    mean, spread = subject.mean, subject.spread
+    starts = np.arange(len(mean)) if subject.starts is None else subject.starts
+    sizes = np.diff(starts, append=len(mean))
+    areas = partial(np.add.reduceat, indices=starts, axis=-1)
+    peaks = replace(subject, mean=areas(mean), spread=areas(spread))
     count = max((subject.effort.draws or DRAWS) // 2, 1)
-    real = np.zeros((0, len(subject.mean))) if study is None or subject.effort.made_up else study
+    real = np.zeros((0, len(mean))) if study is None or subject.effort.made_up else study
     # Too few draws to probe each peak are still enough for the ways in which rows differ.
     # Few rows differ in few ways, so for them that is a last resort.
     short = count < len(starts) * (4 if len(real) >= _MANY_ROWS else 1)
     noise = _noise(peaks, count, areas(real) if short and len(real) >= _FEWEST_ROWS else None)
+    along = np.linspace(-1, 1, count, dtype=np.float32)[:, None]
 
     def explainer(x: Array) -> Explainer:
-        up, down = (_answers(subject, noise, x - subject.mean, sign, sizes) for sign in (1, -1))
-        halves = ((up - down) / 2).T.astype(np.float32)
+        def changed(numbers: Array) -> Array:
+            """Each draw is taken twice: first added to its point, then subtracted."""
+            draws, signs = numbers // 2, (1 - 2 * (numbers[:, None] % 2)).astype(np.float32)
+            rows: Array = (noise[draws] * signs).repeat(sizes, axis=1) * spread
+            rows += mean
+            rows += along[draws] * ways[draws % len(ways)]
+            return rows
+
+        ways = x - mean
+        answers = _answers(subject, 2 * count, changed, shown=study is not None)
+        halves = ((answers[::2] - answers[1::2]) / 2).T.astype(np.float32)
         # With about as many draws as columns, a weak ridge would blow up what is not linear.
         ridge = float(np.count_nonzero(peaks.spread))
         slopes = _solved(lambda v: (v @ noise.T) @ noise + ridge * v, halves @ noise)
-        slopes = ratios(slopes * (1 + ridge / len(noise)), peaks.spread)
+        slopes = ratio(slopes * (1 + ridge / count), peaks.spread, 0)
         return subject.linear(slopes.repeat(sizes, axis=1))
 
     if study is not None:
@@ -89,7 +98,7 @@ def _noise(subject: Subject, count: int, like: Array | None = None) -> Array:
         )
     random = np.random.default_rng(subject.effort.seed)
     if like is not None:
-        z = ratios(like - subject.mean, subject.spread * np.float32(len(like) ** 0.5))
+        z = ratio(like - subject.mean, subject.spread * np.float32(len(like) ** 0.5), 0)
         return np.asarray(random.standard_normal((count, len(z)), np.float32) @ z)
     if (varied := np.count_nonzero(subject.spread)) > count:
         log.warning(f"the draws are few for {varied:,} features, so ranks are noisy; raise --draws")
@@ -99,22 +108,16 @@ def _noise(subject: Subject, count: int, like: Array | None = None) -> Array:
 
 
 def _answers(
-    subject: Subject, noise: Array, ways: Array | None = None, sign: int = 1, sizes: Array | int = 1
+    subject: Subject, count: int, rows_of: Callable[[Array], Array], shown: bool = True
 ) -> Array:
-    """Answer for noise around the mean, or around points along these ways from it, in turn.
-
-    Each column of noise serves `sizes` of the model's.
-    """
-    step, found = max(_VALUES_AT_ONCE // len(subject.mean), 1), []
-    along = np.linspace(-1, 1, len(noise), dtype=np.float32)[:, None]
-    for start in range(0, len(noise), step):
-        at = slice(start, start + step)
-        rows = noise[at].repeat(sizes, axis=1) * (sign * subject.spread)
-        rows += subject.mean
-        if ways is not None:
-            rows += along[at] * ways[np.arange(len(noise))[at] % len(ways)]
-        found.append(subject.answers(rows))
-    return np.concatenate(found)
+    """Answer for so many made-up rows, which are made a few at a time from their numbers."""
+    step, workers = max(_VALUES_AT_ONCE // len(subject.mean), 1), subject.effort.workers
+    tasks = list(enumerate(np.split(np.arange(count), range(step, count, step))))
+    # A network has threads of its own.
+    with pool_of(1 if subject.model.training else workers.jobs, processes=False) as pool:
+        found = pool.stream(lambda numbers: subject.answers(rows_of(numbers)), tasks)
+        progress = workers.progress if shown else unseen_progress
+        return np.concatenate([own for _, own in progress(found, len(tasks), "probing")])
 
 
 def local_slopes(noise: Array, answers: Array, z: Array, own: Array) -> Array:
@@ -152,16 +155,16 @@ def _solved(times: Explainer, right: Array) -> Array:
         return np.asarray(np.einsum("ij,ij->i", one, other)[:, None])
 
     scale = abs(right).max(axis=1, keepdims=True)
-    residual = ratios(right, scale)
+    residual = ratio(right, scale, 0)
     found, way, size = np.zeros_like(residual), residual.copy(), dots(residual, residual)
     enough = _TOLERANCE**2 * size
     for _ in range(_MOST_ROUNDS):
         if not (going := size > enough).any():
             break
         bent = times(way)
-        length = going * ratios(size, dots(way, bent))
+        length = going * ratio(size, dots(way, bent), 0)
         found += length * way
         residual -= length * bent
         size, before = dots(residual, residual), size
-        way = residual + ratios(size, before) * way
+        way = residual + ratio(size, before, 0) * way
     return np.asarray(found * scale)

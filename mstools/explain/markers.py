@@ -6,7 +6,7 @@ from mstools.core.bundle import Bundle
 from mstools.core.table import Table
 from mstools.explain.cases import Case
 from mstools.explain.interface import Effort
-from mstools.explain.layout import Layout, check_classifies
+from mstools.explain.layout import Layout, check_classes
 from mstools.explain.stored import stored_in
 
 log = logging.getLogger(__name__)
@@ -16,7 +16,7 @@ def markers_of(
     bundle: Bundle, top: int | None = 20, positive: str | None = None, effort: Effort | None = None
 ) -> Table:
     """Explain from the bundle alone: by what it stores or, failing that, on made-up rows."""
-    check_classifies(bundle)
+    check_classes(bundle, positive)
     stored, effort = stored_in(bundle), effort or Effort()
     if stored is None or effort.method not in (None, stored.method):
         return markers_in(Case.made_up(bundle, effort, positive), top)

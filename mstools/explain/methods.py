@@ -7,7 +7,8 @@ import numpy as np
 from mstools.core.arrays import Array
 from mstools.core.bundle import Fitted
 from mstools.core.errors import UsageError, listing
-from mstools.explain.interface import Explainer, Method, Subject, against_the_rest, ratios
+from mstools.evaluation.metrics import ratio
+from mstools.explain.interface import Explainer, Method, Subject, against_the_rest
 from mstools.models import NETWORKS, linear, model_named, need_torch, svm
 
 METHODS = {
@@ -31,7 +32,8 @@ def methods_for(model: Fitted) -> tuple[str, ...]:
     if model.name in NETWORKS:
         return "gradients", *_FOR_ANY
     if "roots" in model.state:
-        return *STEPWISE[:: 1 if len(model.state["feature"]) <= _MOST_NODES else -1], *_FOR_ANY
+        large = len(model.state["feature"]) > _MOST_NODES
+        return *(reversed(STEPWISE) if large else STEPWISE), *_FOR_ANY
     if model_named(model.name).predict in (linear.predict, svm.predict_linear):
         return "linear", *_FOR_ANY
     return _FOR_ANY
@@ -73,4 +75,4 @@ def pattern(subject: Subject, study: Array | None) -> Explainer:
         raise UsageError("--method pattern describes a study, not a spectrum", "leave it out")
     centred, answers = study - study.mean(axis=0), subject.answers(study)
     products = (answers - answers.mean(axis=0)).T.astype(np.float32) @ centred
-    return subject.linear(ratios(products, np.einsum("ij,ij->j", centred, centred)))
+    return subject.linear(ratio(products, np.einsum("ij,ij->j", centred, centred), 0))

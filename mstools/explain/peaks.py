@@ -8,7 +8,7 @@ from mstools.core.arrays import Array
 from mstools.core.frame import Frame
 from mstools.core.record import record
 from mstools.core.rows import Rows
-from mstools.explain.interface import ratios
+from mstools.evaluation.metrics import ratio
 from mstools.steps.detection import usual_half_window
 from mstools.steps.merging import merge
 from mstools.steps.windows import running
@@ -16,6 +16,8 @@ from mstools.steps.windows import running
 # In bins as fine as this, neighbours are one ion even where it falls now in one, now in the other.
 _FINE = 0.25
 _FEWEST_ROWS, _PAIRS = 6, 1000
+# A tail falls by this share of its peak's height, and bulges by at most this share of its depth.
+_LEAST_FALL, _MOST_BULGE = 0.03, 0.1
 
 
 @record
@@ -67,7 +69,7 @@ def peaks_of(frame: Frame, real: bool = True) -> Peaks:
         half = usual_half_window(Rows.of(mean[None]))
         # In bins of one mass unit, neighbours go together as isotopes do, but are other ions.
         if half > 1 or not _FINE < spacing < 1.1:
-            starts[1:] = ~joinable | _valleys(mean, half)
+            starts[1:] = ~joinable | _without_tails(mean, _valleys(mean, half))
     elif fine:
         padded = np.pad(mean, 1)
         split = np.minimum(mean[1:], mean[:-1]) > 10 * np.maximum(padded[:-3], padded[3:]).clip(0)
@@ -77,7 +79,9 @@ def peaks_of(frame: Frame, real: bool = True) -> Peaks:
 
 def _correlations(one: Array, other: Array) -> Array:
     one, other = one - one.mean(axis=0), other - other.mean(axis=0)
-    return ratios((one * other).sum(axis=0), np.sqrt((one**2).sum(axis=0) * (other**2).sum(axis=0)))
+    return ratio(
+        (one * other).sum(axis=0), np.sqrt((one**2).sum(axis=0) * (other**2).sum(axis=0)), 0
+    )
 
 
 def _is_smooth(mean: Array, pairs: Array) -> bool:
@@ -114,3 +118,25 @@ def _valleys(mean: Array, half: int) -> Array:
     # The lowest column goes with the higher of its neighbours.
     cuts[lowest - (mean[lowest + 1] > mean[lowest - 1])] = True
     return cuts
+
+
+def _without_tails(mean: Array, cuts: Array) -> Array:
+    """Join to a peak the hollow beside it, as far as its bottom. A shoulder stays apart."""
+    runs = Peaks(np.append(True, cuts))
+    first, last = runs.bounds
+    chords = np.interp(np.arange(len(mean)), ends := np.union1d(first, last), mean[ends])
+    tops, bulges = np.maximum.reduceat([mean, mean - chords], first, axis=1)
+    bottoms = np.lexsort((mean, runs.of_column))[first]
+    floors = mean[bottoms]
+    hollow = bulges <= _MOST_BULGE * (tops - floors)
+
+    def falls_from(step: int, edges: Array) -> Array:
+        peaks = np.pad(tops, 1, constant_values=-np.inf)[1 + step :][: len(tops)]
+        steep = mean[edges] - floors > _LEAST_FALL * (peaks - floors)
+        return np.asarray(hollow & steep & (peaks > mean[edges]))
+
+    left, right = falls_from(-1, first), falls_from(1, last)
+    kept = cuts.copy()
+    kept[first[left] - 1] = kept[last[right]] = False
+    kept[bottoms[left & right]] = True
+    return kept

@@ -11,7 +11,7 @@ from mstools.core.blocks import Block, Dense
 from mstools.core.frame import Frame
 from mstools.core.recipe import State, Step
 from mstools.core.record import record
-from mstools.explain.interface import ratios
+from mstools.evaluation.metrics import ratio
 from mstools.steps import kind_of
 from mstools.steps.chain import apply_steps
 from mstools.steps.gaps import without_gaps
@@ -67,7 +67,7 @@ class Shares:
     def slopes(self, slack: float) -> Array:
         """Return contributions per unit, which fade within `slack` spreads of the mean."""
         far = self.deviations
-        return np.asarray(self.contributions * ratios(far, far**2 + (slack * self.spreads) ** 2))
+        return np.asarray(self.contributions * ratio(far, far**2 + (slack * self.spreads) ** 2, 0))
 
 
 @record

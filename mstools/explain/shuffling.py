@@ -15,10 +15,10 @@ from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Table, join
 from mstools.explain.cases import VALUES_AT_ONCE, Case
-from mstools.explain.contrasts import cells_of
+from mstools.explain.contrasts import fair_weights
 from mstools.explain.interface import Effort, soft_answers
 from mstools.explain.routes import Route, level_in, sources
-from mstools.explain.study import Ranking, rows_within, sampled
+from mstools.explain.study import Ranking, evenly_spaced, rows_within
 from mstools.prediction.seen import memory_of, seen
 from mstools.steps.chain import apply_steps
 
@@ -49,7 +49,7 @@ class Shuffler:
         self, done: Sequence[Step], route: Route, model: Fitted, donors: Frame, held: Frame
     ) -> Losses:
         count = rows_within(VALUES_AT_ONCE, held.rows.width, _ROWS)
-        held, donors = (own.subset(sampled(own.labels, count)) for own in (held, donors))
+        held, donors = (own.subset(evenly_spaced(own.labels, count)) for own in (held, donors))
         x, others = held.rows.array(), donors.rows.array()
         features = route.frames(replace(held, rows=Rows.of(x)))[-1].rows
         truth = held.labels.coded_by(model.classes)[:, None] == np.arange(len(model.classes))
@@ -103,10 +103,8 @@ def on_new_groups(case: Case, shuffler: Shuffler, unrelated_groups: bool) -> Los
 def reranked(case: Case, ranking: Ranking, losses: Iterable[Losses], top: int | None) -> Table:
     """Each class counts the same, and each group within it."""
     tables, parts = zip(*losses, strict=True)
-    rises, obs = np.concatenate(parts), join(tables)
-    known, cells, _, classes = cells_of(obs, case.classes)
-    weights = 1 / (np.bincount(cells) * np.bincount(classes)[classes])[cells]
-    importances = weights @ rises[known] / weights.sum()
+    weights = fair_weights(join(tables), case.classes).sum(axis=0)
+    importances = np.average(np.concatenate(parts), 0, weights)
     order = np.argsort(-importances, kind="stable")[:top]
     table = case.layout.markers(ranking[order], case.stored, METHOD)
     return table | {"importance": importances[order]}

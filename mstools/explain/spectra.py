@@ -1,12 +1,13 @@
 """What the peaks add to the answer for each spectrum."""
 
+import math
+
 import numpy as np
 
 from mstools.core.arrays import Array
-from mstools.core.parallel import Progress
 from mstools.core.table import Table, Text, join, take
+from mstools.evaluation.metrics import ratio
 from mstools.explain.cases import Batch, Case
-from mstools.explain.interface import ratios
 from mstools.explain.routes import Shares
 from mstools.explain.stored import steadiness_columns
 from mstools.explain.study import central_columns
@@ -19,16 +20,14 @@ def _by_peak(case: Case, shares: Shares) -> tuple[Array, Array, Array]:
     """Return the peaks that the model reads, their contributions, and their standard scores."""
     peaks = case.layout.peaks
     used, contributions = peaks.summed(shares.columns, shares.contributions)
-    deviations, spreads = (
-        peaks.summed(shares.columns, own)[1] for own in (shares.deviations, shares.spreads)
-    )
-    return used, contributions, ratios(deviations, spreads)
+    _, deviations = peaks.summed(shares.columns, shares.deviations)
+    _, spreads = peaks.summed(shares.columns, shares.spreads)
+    return used, contributions, ratio(deviations, spreads, 0)
 
 
 def _row_columns(batch: Batch, predictions: Text) -> Table:
-    return {key: batch.obs[key] for key in _ROW_COLUMNS if key in batch.obs} | {
-        "prediction": predictions
-    }
+    named = {key: batch.obs[key] for key in _ROW_COLUMNS if key in batch.obs}
+    return named | {"prediction": predictions}
 
 
 def contributions_in(case: Case, top: int | None, most: int | None) -> Table:
@@ -51,14 +50,13 @@ def contributions_in(case: Case, top: int | None, most: int | None) -> Table:
     )
 
 
-def rankings_in(case: Case, top: int | None, progress: Progress) -> Table:
+def rankings_in(case: Case, top: int | None) -> Table:
     """Rank each spectrum's peaks by what they add to its predicted class, or the positive one."""
     size, count = case.rows_at_once(_ROWS_AT_ONCE.get(case.method, 4096)), case.frame.rows.count
     explainer, steadiness = case.explainer(None), _steadiness(case)
-    batches = progress(case.batches(np.ones(count, bool), size), -(-count // size), "explaining")
-    return join(
-        [_ranked(case, own, case.shares(explainer, own), top, steadiness) for own in batches]
-    )
+    batches = case.batches(np.ones(count, bool), size)
+    tables = (_ranked(case, own, case.shares(explainer, own), top, steadiness) for own in batches)
+    return join([*case.effort.workers.progress(tables, math.ceil(count / size), "explaining")])
 
 
 def _steadiness(case: Case) -> Table:

@@ -11,8 +11,9 @@ from mstools.core.frame import Frame
 from mstools.core.record import record
 from mstools.core.rows import Rows, is_bulky
 from mstools.core.table import Text
+from mstools.evaluation.metrics import ratio
 from mstools.explain.contrasts import LOG_P, contrasts, untested
-from mstools.explain.interface import Effort, Explainer, Subject, ratios
+from mstools.explain.interface import Effort, Explainer, Subject
 from mstools.explain.methods import STEPWISE, method_for
 from mstools.explain.peaks import Peaks
 from mstools.explain.routes import Route, Shares
@@ -49,7 +50,7 @@ def rows_within(values: int, width: int, most: int) -> int:
     return min(max(values // width, FEWEST_ROWS), most)
 
 
-def sampled(labels: Text, count: int) -> Array:
+def evenly_spaced(labels: Text, count: int) -> Array:
     """Mark about so many evenly spaced rows, with a few of even the rarest class."""
     chosen = np.full(len(labels), len(labels) <= count)
     codes = np.flatnonzero(np.bincount(labels.codes + 1)) - 1
@@ -86,13 +87,14 @@ def of_whole_peaks(shares: Shares, peaks: Peaks, route: Route, effort: Effort) -
     columns, far = shares.columns, shares.deviations
     used, areas = peaks.summed(columns, far)
     products = peaks.summed(columns, np.einsum("orc,rc->oc", shares.contributions, far))[1]
-    slopes = ratios(products, np.einsum("rp,rp->p", areas, areas))
+    slopes = ratio(products, np.einsum("rp,rp->p", areas, areas), 0)
     own = slopes[:, None, used.searchsorted(peaks.of_column[columns])]
     return replace(shares, contributions=own * far)
 
 
 def slack_of(subject: Subject) -> float:
-    return 0.5 * (method_for(subject.model, subject.effort.method) in STEPWISE)
+    """Return within how many spreads of the mean a contribution gives no steady slope."""
+    return 0.5 if method_for(subject.model, subject.effort.method) in STEPWISE else 0
 
 
 def effects_of(contributions: Array, deviations: Array) -> Array:
@@ -108,7 +110,9 @@ def figures_of(frame: Frame, peaks: Peaks, classes: list[str]) -> Array:
 
 def central_columns(peaks: Peaks, columns: Array, weights: Array) -> Array:
     """Return each peak's weightiest column or, if it has none of `columns`, its middle."""
-    central, own = sum(peaks.bounds, np.zeros(1, int)) // 2, peaks.of_column[columns]
+    first, last = peaks.bounds
+    central: Array = (first + last) // 2
+    own = peaks.of_column[columns]
     order = np.lexsort((-weights, own))
     best = order[np.flatnonzero(np.diff(own[order], prepend=-1))]
     central[own[best]] = columns[best]

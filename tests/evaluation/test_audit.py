@@ -127,7 +127,18 @@ def test_what_restates_the_label_is_told_from_what_confounds_it():
 def test_names_are_judged_by_whole_words():
     for name in ("Batch", "batch_id", "BatchID", "runorder", "Injection order", "acq.date", "lab2"):
         assert kind_of_column(name) == "acquisition"
-    for name in ("disorder", "platelets", "parasite", "tumour_site", "Date of diagnosis", "x"):
+    for name in ("Chargennummer", "Messdatum", "Gerät", "hôpital", "Nº de lote", "实验批次"):
+        assert kind_of_column(name) == "acquisition"
+    for name in (
+        "disorder",
+        "Diagnose",
+        "诊断日期",
+        "platelets",
+        "parasite",
+        "tumour_site",
+        "Date of diagnosis",
+        "x",
+    ):
         assert kind_of_column(name) != "acquisition"
 
 
@@ -164,7 +175,7 @@ def test_the_tic_is_audited_as_it_was_before_normalising(sh):
     data.x[data.labels == "a"] *= 2
     data.write(sh.folder / "s.csv")
     line = "ms-bin s.csv | ms-norm --tic | ms-split --folds 2 | ms-train --model lda | ms-eval"
-    assert "the total signal (TIC) alone predicts" in sh(line).stderr
+    assert "the total signal alone predicts" in sh(line).stderr
 
 
 def test_a_plan_that_leaves_the_site_out_raises_no_alarm():

@@ -14,10 +14,14 @@ from mstools.store.bundle_file import write_bundle
 from tests.studies import overall, planned, probabilities_in, study, trained
 
 
+@pytest.fixture(scope="module")
+def bundle():
+    return trained(planned(study(30, effect=0.7).matrix(), test=0.3, folds=3, repeats=2))
+
+
 @pytest.fixture
-def model(sh):
-    matrix = planned(study(30, effect=0.7).matrix(), test=0.3, folds=3, repeats=2)
-    write_bundle(sh.folder / "model.h5", trained(matrix))
+def model(sh, bundle):
+    write_bundle(sh.folder / "model.h5", bundle)
 
 
 def value(*args, **kwargs):
@@ -112,44 +116,55 @@ def test_positive_names_the_class_whose_recall_is_the_sensitivity(sh, model):
     assert "one of a, b" in sh.fails("ms-eval model.h5 --positive c")
 
 
-def scored(sh, lines):
-    (sh.folder / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
-    return sh.table("ms-eval p.csv")
+def read(folder, lines):
+    (folder / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
+    return from_table(read_table(folder / "p.csv"), None, None)
 
 
-def test_labels_and_predictions_alone_give_no_auc(sh):
-    scores = scored(sh, "Label,Prediction a,a a,a a,b b,b ,a")
+def scored(folder, lines):
+    return [row._asdict() for row in score("m", *read(folder, lines), Request())]
+
+
+def test_labels_and_predictions_alone_give_no_auc(tmp_path):
+    scores = scored(tmp_path, "Label,Prediction a,a a,a a,b b,b ,a")
     assert value(scores, "balanced_accuracy") == pytest.approx(5 / 6, abs=1e-6)
     assert value(scores, "n", "group") == 4
     assert "auc" not in {row["metric"] for row in scores}
 
 
-def test_one_probability_is_enough_for_two_classes_and_the_file_is_the_group(sh):
-    scores = scored(sh, "file;label;p_b f;a;0,1 f;a;0,7 g;b;0,6 h;b;0,8")
+def test_one_probability_is_enough_for_two_classes_and_the_file_is_the_group(tmp_path):
+    scores = scored(tmp_path, "file;label;p_b f;a;0,1 f;a;0,7 g;b;0,6 h;b;0,8")
     assert (value(scores, "accuracy"), value(scores, "auc")) == (0.75, 0.75)
     assert (value(scores, "accuracy", "group"), value(scores, "n", "group")) == (1, 3)
 
 
-def test_a_stated_prediction_counts_even_against_the_probabilities(sh):
-    assert value(scored(sh, "label,prediction,p_a,p_b a,a,.9,.1 b,b,.7,.3"), "accuracy") == 1
+def test_a_stated_prediction_counts_even_against_the_probabilities(tmp_path):
+    assert value(scored(tmp_path, "label,prediction,p_a,p_b a,a,.9,.1 b,b,.7,.3"), "accuracy") == 1
 
 
-def test_a_label_that_the_model_lacks_counts_as_wrong(sh):
-    scores = scored(sh, "label,p_a,p_b a,.9,.1 b,.2,.8 c,.9,.1 c,.9,.1")
+def test_a_label_that_the_model_lacks_counts_as_wrong(tmp_path):
+    scores = scored(tmp_path, "label,p_a,p_b a,.9,.1 b,.2,.8 c,.9,.1 c,.9,.1")
     assert value(scores, "accuracy") == 0.5
 
 
-def test_rejected_rows_are_scored_and_failed_ones_counted_as_unanswered(sh):
+def test_rejected_rows_are_scored_and_failed_ones_counted_as_unanswered(tmp_path):
     rows = "a,ok,a,.9,.1 b,ok,b,.2,.8 b,rejected,,.6,.4 b,failed,,,"
-    scores = scored(sh, f"label,status,prediction,p_a,p_b {rows}")
+    scores = scored(tmp_path, f"label,status,prediction,p_a,p_b {rows}")
     assert (value(scores, "balanced_accuracy"), value(scores, "answered")) == (0.75, 0.5)
     assert value(scores, "balanced_accuracy_answered") == 1
     assert value(scores, "balanced_accuracy_worst") == pytest.approx(2 / 3, abs=1e-6)
 
 
+def test_a_high_score_means_the_class_that_is_no_control(tmp_path):
+    assert value(scored(tmp_path, "label;Score case;2,5 control;1 control;-1"), "auc") == 1
+
+
+def test_beside_answers_a_column_named_score_may_hold_anything(tmp_path):
+    assert value(scored(tmp_path, "label,p_a,score a,1,3+4 b,0,3+3"), "auc") == 1
+
+
 def figures(tmp_path, lines):
-    (tmp_path / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
-    (rows,) = from_table(read_table(tmp_path / "p.csv"), None, None)
+    (rows,) = read(tmp_path, lines)
     return {row[2:5]: row.value for row in score("m", rows, Request("b"))}
 
 
@@ -183,6 +198,8 @@ def test_a_group_is_judged_by_the_rows_that_have_answers_and_one_with_none_shows
         ("label,score a,1 b,2 c,3", "cannot rank 3 classes"),
         ("label,prediction ,a", "no row has a label"),
         ("label,p_a,p_b a,90,10", "holds '90'"),
+        ("label,score a,1 b,high", "line 3 has 'high'"),
+        ("label,prediction 0,0 1,1 1,0 Total,1", "sums up the others"),
         ("label,p_a,p_b a,,", "no labelled row has an answer"),
         ("label,prediction a,", "no labelled row has an answer"),
         ("label,p_a a,1 b,0 c,0", "only one p_CLASS"),
@@ -193,6 +210,5 @@ def test_a_group_is_judged_by_the_rows_that_have_answers_and_one_with_none_shows
     ],
 )
 def test_a_table_that_cannot_be_scored_is_refused(tmp_path, lines, message):
-    (tmp_path / "p.csv").write_text(lines.replace(" ", "\n") + "\n")
     with pytest.raises(MsError, match=message):
-        from_table(read_table(tmp_path / "p.csv"), None, None)
+        read(tmp_path, lines)

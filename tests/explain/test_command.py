@@ -6,9 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mstools.core.errors import MsError
+from mstools.explain.known import read_known
+from mstools.explain.markers import markers_of
 from mstools.simulation.mzml import write_mzml
 from mstools.simulation.study import Sample
-from mstools.store.bundle_file import write_bundle
+from mstools.store.bundle_file import read_bundle, write_bundle
 from tests.explain.studies import PLANTED, planted
 from tests.shell import Shell
 from tests.studies import trained
@@ -23,6 +26,7 @@ def folder(tmp_path_factory):
     planted().write(sh.folder / "study.csv")
     new = planted(40, seed=1).write(sh.folder / "new.csv")
     new[1:2].write(sh.folder / "one.csv")
+    replace(new, x=new.x * 0)[:2].write(sh.folder / "empty.csv")
     sh("ms-bin study.csv | ms-split --folds 3 | tee study.h5 | ms-train --model pls-da -o model.h5")
     return sh.folder
 
@@ -92,13 +96,16 @@ def test_known_positions_name_the_markers(study):
     named = {r["position"]: (r["annotation"], r["error"]) for r in study.table(line) if r["error"]}
     assert named == {"150": ("'=<b>x</b>", "-0.2"), "290": ("band", "0")}
     assert sum(bool(row["error"]) for row in study.table(f"{line} --tolerance 1")) == 3
-    for content, problem in (
-        ("mz\nabc\n", "line 2"),
-        ("mz;name\n1,004;x\n", "comma"),
-        ("a\n", "no column"),
-    ):
-        (study.folder / "known.csv").write_text(content)
-        assert problem in study.fails(line)
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [("mz\nabc\n", "line 2"), ("mz;name\n1,004;x\n", "comma"), ("a\n", "no column")],
+)
+def test_a_faulty_list_of_known_positions_is_refused(tmp_path, content, problem):
+    (tmp_path / "known.csv").write_text(content)
+    with pytest.raises(MsError, match=problem):
+        read_known(str(tmp_path / "known.csv"))
 
 
 def test_a_feature_table_keeps_its_names(sh):
@@ -124,16 +131,15 @@ def test_shrunk_components_go_back_to_positions(study):
 
 
 @pytest.mark.parametrize("name", ["logistic", "forest", "xgboost", "svm-rbf"])
-def test_an_older_bundle_is_explained_without_the_fitting_libraries(sh, name):
+def test_an_older_bundle_is_explained_without_the_fitting_libraries(sh, caplog, name):
     (bundle,) = (path for path in BUNDLES if path.stem == name and path.parent.name == "version1")
     done = sh(f"PYTHONPROFILEIMPORTTIME=1 ms-explain {bundle} {bundle.with_name('study.csv')}")
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported and not imported & {"sklearn", "xgboost", "torch", "scipy"}
     assert "rough guess" not in done.stderr
-    alone = sh(f"ms-explain {bundle}")
-    assert "rough guess" in alone.stderr
-    tops = [{line.split("\t")[1] for line in own.stdout.splitlines()[1:4]} for own in (done, alone)]
-    assert tops[0] & tops[1]
+    alone = markers_of(read_bundle(bundle), 3)["position"].tolist()
+    assert "rough guess" in caplog.text
+    assert {float(line.split("\t")[1]) for line in done.stdout.splitlines()[1:4]} & {*alone}
 
 
 @pytest.mark.parametrize(
@@ -153,8 +159,6 @@ def test_an_older_bundle_is_explained_without_the_fitting_libraries(sh, name):
     ],
 )
 def test_bad_input_gets_one_line(study, line, code, words):
-    data = planted(2)
-    replace(data, x=data.x * 0).write(study.folder / "empty.csv")
     assert words in study.fails(f"ms-explain {line}", code)
 
 
@@ -201,7 +205,7 @@ def test_a_bin_is_traced_to_the_ion_that_differs(sh):
 def test_faahko_markers_are_the_enzyme_s_known_substrates(sh, shared):
     sheet = shared / "data/faahko-lcms/samples.csv"
     sh(f"ms-bin --samples {sheet} --per file | ms-norm --tic | ms-train -o model.h5")
-    table = sh.table(f"ms-explain model.h5 {sheet} --top 10 --trace --positive KO")
+    table = sh.table(f"ms-explain model.h5 {sheet} --top 10 --trace")
     raised = [row for row in table if float(row["fold_change"]) > 3 and float(row["fdr"]) < 0.05]
     # The ethanolamides of palmitic and stearic acid, protonated.
     assert {300, 328} <= {int(float(row["mz"])) for row in raised}

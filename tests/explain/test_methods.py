@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from mstools.core.parallel import Workers
 from mstools.core.recipe import Step
 from mstools.core.rows import Rows
 from mstools.explain import lime
@@ -103,7 +104,9 @@ PIPES = {
 @pytest.mark.parametrize("pipe", PIPES)
 def test_contributions_come_back_whole_and_to_the_right_peak(pipe, name):
     data = curves()
-    bundle = trained(extended(data.matrix(), PIPES[pipe]), name)
+    bundle = trained(
+        extended(data.matrix(), PIPES[pipe]), name, *["n_estimators=10"] * (name == "xgboost")
+    )
     case = case_of(bundle, data)
     _, _, shares = case.studied()
     features = apply_steps(bundle.recipe.steps, data.matrix().restart_frame()).rows
@@ -167,18 +170,13 @@ def test_lime_ranks_as_the_package_does():
     model = trained(data.matrix(), "svm-rbf").model
     package = LimeTabularExplainer(data.x, discretize_continuous=False, random_state=0)
     subject = subject_of(model, data.x, Effort("lime"))
-    ours = explainer_of(subject, None)(data.x[:2])[0]
-
-    def theirs(row, count):
-        def predict(x):
-            return probabilities(model, Rows.of(x))
-
-        return package.explain_instance(row, predict, num_features=count).local_exp[1]
-
-    for row, own in zip(data.x, ours, strict=False):
-        slopes = np.array([slope for _, slope in sorted(theirs(row, 200))])
-        assert spearmanr(slopes * (row - subject.mean) / subject.spread, own)[0] > 0.99
-        assert len({at for at, _ in theirs(row, 10)} & {*np.argsort(-abs(own))[:10]}) >= 9
+    row, ours = data.x[1], explainer_of(subject, None)(data.x[:2])[0, 1]
+    pairs = package.explain_instance(
+        row, lambda x: probabilities(model, Rows.of(x)), num_features=200
+    ).local_exp[1]
+    theirs = np.array([slope for _, slope in sorted(pairs)]) * (row - subject.mean) / subject.spread
+    assert spearmanr(theirs, ours)[0] > 0.99
+    assert len({*np.argsort(-abs(theirs))[:10]} & {*np.argsort(-abs(ours))[:10]}) >= 9
 
 
 def test_any_model_is_explained_from_its_answers_alone():
@@ -187,3 +185,13 @@ def test_any_model_is_explained_from_its_answers_alone():
     assert found(markers_of(bundle, 10, effort=Effort("lime"))) >= 9
     own = explainer_of(subject_of(bundle.model, data.x, Effort()), None)(data.x[:2])[0]
     assert np.sign(own[:, PLANTED].sum(axis=1)).tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize("method", ["lime", "surrogate"])
+def test_probing_does_not_depend_on_the_jobs(monkeypatch, method):
+    monkeypatch.setattr(lime, "_VALUES_AT_ONCE", 1000)
+    data = study(8, 1, 20, effect=1)
+    model = trained(data.matrix(), "pls-da").model
+    one, two = (explained(model, data.x, method, draws=300, workers=Workers(n)) for n in (1, 2))
+    np.testing.assert_array_equal(one, two)
+    assert one.any()

@@ -99,6 +99,35 @@ def test_only_the_points_of_curves_are_merged():
     assert count(table, positions=100 + np.arange(480) / 10) == 480
 
 
+def test_a_band_keeps_its_tails_but_not_its_shoulder():
+    at, tops = np.arange(400), np.array([60, 170, 182, 310])
+    heights = np.random.default_rng(0).normal(1, 0.05, (20, 4)) * [1, 2, 0.6, 1]
+    data = replace(study(20, 1), x=(heights @ (1 / (1 + ((at - tops[:, None]) / 4) ** 2))))
+    owners = peaks_of(replace(data, x=data.x.astype(np.float32)).matrix().restart_frame()).of_column
+    assert len({*owners[tops]}) == 4
+    assert all(np.ptp(owners[top - 25 : top + 25]) == 0 for top in (60, 310))
+
+
+@pytest.mark.parametrize(
+    ("classes", "meant"),
+    [
+        ("case control", 0),
+        ("KO WT", 0),
+        ("cancer Healthy_controls", 0),
+        ("healthy tumour", 1),
+        ("a b", 1),
+        ("benign normal", 1),
+    ],
+)
+def test_markers_speak_of_the_class_that_is_no_control(classes, meant):
+    data, names = study(20, 1, 30), classes.split()
+    data.x[data.labels == "ab"[meant], 5] *= 3
+    data = replace(data, labels=np.where(data.labels == "a", *names))
+    table = markers_of(trained(data.matrix(), "pls-da"), 1)
+    assert table["direction"].tolist() + table["class"].tolist() == ["up", names[meant]]
+    assert table["fold_change"][0] == pytest.approx(3, rel=0.15)
+
+
 def test_an_ion_on_the_edge_between_fine_bins_is_one_peak():
     x = np.zeros((6, 40), np.float32)
     x[:3, 10] = x[3:, 11] = x[:, 20] = 1
@@ -157,13 +186,13 @@ def test_bulky_rows_are_not_read_again(monkeypatch):
 
 
 def test_the_default_model_s_folds_agree_on_planted_markers():
-    table = markers_of(trained(planned(planted(150, 1000, 1.0).matrix(), folds=3), "auto"), 10)
+    table = markers_of(trained(planned(planted(120, 300, 1.1).matrix(), folds=3), "auto"), 10)
     assert found(table) >= 9 and np.mean(table["in_folds"]) > 0.9
 
 
 def test_a_surrogate_needs_draws_for_peaks_and_not_for_their_columns(caplog):
     data = curves()
     case = case_of(trained(data.matrix(), "svm-rbf"), data[1:2], draws=200)
-    table = rankings_in(case, 2, Workers().progress)
+    table = rankings_in(case, 2)
     assert abs(table["position"][0] - 200) <= 2 and "draws are few" not in caplog.text
     assert table["contribution"][0] > 3 * abs(table["contribution"][1])

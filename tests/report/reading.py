@@ -35,13 +35,13 @@ class Page:
         return self.root.find(".//pre").text_content()
 
 
-def scored(bundle, name="m.h5"):
-    """Return a bundle's result and scores."""
-    sets = from_bundle(bundle)
+def scored(bundle, sets=None, name="m.h5"):
+    """Return the result and scores of a bundle, or of a table's sets."""
+    sets = sets or from_bundle(bundle)
     rows = [row for own in sets for row in score(name, own, Request())]
     return Result(name, sets, bundle, audit(bundle, sets, 0, True)), Scores(rows, Request())
 
 
-def page_of(bundle):
-    result, scores = scored(bundle)
+def page_of(bundle, sets=None):
+    result, scores = scored(bundle, sets)
     return Page(page([result], scores, [], Workers()))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mstools.evaluation.held_out import from_bundle
+from mstools.evaluation.tables import from_table, read_table
 from mstools.reports.report.mistakes import mistakes
 from mstools.reports.report.verdict import verdict
 from mstools.store.bundle_file import read_bundle, write_bundle
@@ -94,11 +95,15 @@ def test_models_are_compared_and_the_same_input_gives_the_same_bytes(sh):
 )
 def test_a_table_is_reported_with_gaps_for_what_it_cannot_say(sh, lines, said):
     (sh.folder / "p.csv").write_text(lines.replace(" ", "\n"))
-    sh("ms-eval --report r.html -j 1 < p.csv")
-    page = Page.at(sh.folder / "r.html")
+    sets = from_table(read_table(sh.folder / "p.csv"), None, None)
+    page = page_of(None, sets)
     assert said in page.text("verdict") and "does not say whether" in page.text("verdict")
     assert "[Authors to fill in: the preprocessing, the model" in page.text("methods")
-    assert "need predictions.tsv" in page.text("commands")
+
+
+def test_a_piped_table_is_named_as_needed(sh):
+    sh(r"printf 'label,prediction\na,a\nb,b\n' | ms-eval --report r.html -j 1")
+    assert "need predictions.tsv" in Page.at(sh.folder / "r.html").text("commands")
 
 
 def test_the_default_model_is_not_said_to_do_without_preprocessing_or_a_search():

@@ -37,9 +37,9 @@ def raw_files(asked: Asked) -> Iterable[str]:
 
 def _listed_in(name: str, asked: Asked) -> list[Input]:
     """Return the inputs of a sample sheet. A table of features may have a column `file` too."""
-    from mstools.explain.inputs import is_sheet
+    from mstools.readers.listings import lists_files
 
-    listed = find_inputs([], name, None, asked.axis_file) if is_sheet(name) else []
+    listed = find_inputs([], name, None, asked.axis_file) if lists_files(name) else []
     return listed if any(Path(item.path).exists() for item in listed) else []
 
 

@@ -8,14 +8,14 @@ from mstools.evaluation.results import Result
 from mstools.evaluation.scores import ALPHA, Score
 from mstools.reports.charts.wording import set_name
 from mstools.reports.report.blocks import Block, Paragraph, grid
-from mstools.reports.report.lookup import Scores, cell, in_words, phrase
+from mstools.reports.report.lookup import Scores, cell, in_words, phrase, test_first
 
 _APART = "The models were scored separately, and not compared."
 
 
 def _compared_sets(results: Sequence[Result], scores: Scores) -> list[str]:
     pair = f"{results[0].name} - {results[1].name}"
-    return sorted({row.set for row in scores.rows if row.model == pair}, key="test".__ne__)
+    return test_first(row.set for row in scores.rows if row.model == pair)
 
 
 def _pairs(results: Sequence[Result]) -> dict[str, tuple[str, str]]:
@@ -42,7 +42,7 @@ def conclusions(results: Sequence[Result], scores: Scores) -> Iterator[str]:
         if p and gain and len(pairs) == 1:
             yield f"The {what} of {first} less that of {second} is {phrase(gain)}, p = {cell(p)}."
         if p and gain and p.value <= ALPHA:
-            wins.append("{} beats {}".format(*(first, second)[:: 1 if gain.value > 0 else -1]))
+            wins.append(f"{first} beats {second}" if gain.value > 0 else f"{second} beats {first}")
     name = "DeLong's test" if by_auc else "Wilcoxon's test"
     name += " with Holm's correction" * (len(pairs) > 1)
     if wins:

@@ -9,7 +9,7 @@ from mstools.core.errors import counted
 from mstools.core.record import record
 from mstools.evaluation.predictions import Predictions
 from mstools.evaluation.results import Result
-from mstools.evaluation.scores import Request, Score
+from mstools.evaluation.scores import CONFUSION, Request, Score
 
 LEVELS = {"group": "patient", "spectrum": "spectrum"}
 
@@ -36,9 +36,14 @@ def main_metric(rows: Predictions) -> str:
     return "balanced_accuracy" if rows.called else "auc"
 
 
+def test_first(sets: Iterable[str]) -> list[str]:
+    """The test set judges the final model."""
+    return sorted(dict.fromkeys(sets), key=lambda name: name != "test")
+
+
 def sets_of(result: Result) -> list[Predictions]:
-    """The test set comes first, since it judges the final model."""
-    return sorted(result.sets, key=lambda rows: rows.set != "test")
+    named = {rows.set: rows for rows in result.sets}
+    return [named[name] for name in test_first(named)]
 
 
 def classes_scored(rows: Predictions) -> list[str]:
@@ -63,14 +68,14 @@ def where(rows: Predictions) -> str:
     return known.get(rows.set, f"on the set '{rows.set}'")
 
 
-def cell(row: Score | None) -> str:
+def cell(row: Score | None, limits: bool = True) -> str:
     if row is None:
         return ""
     if row.metric.endswith("_p"):
         return f"{row.value:.2g}"
-    if row.metric in ("n", "n_left_out"):
-        return f"{row.value:,.0f}"
-    if row.low is None or row.high is None:
+    if row.metric in ("n", "n_left_out", "wilcoxon_n") or row.metric.startswith(CONFUSION):
+        return f"{row.value:,.1f}".removesuffix(".0")
+    if row.low is None or row.high is None or not limits:
         return f"{row.value:.3f}"
     return f"{row.value:.3f} ({row.low:.2f} to {row.high:.2f})"
 
@@ -86,10 +91,6 @@ def in_words(names: Iterable[str], most: int = 12) -> str:
     if len(items) > most:
         items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def quoted(name: str) -> str:
-    return f"'{name}'"
 
 
 def capital(text: str) -> str:

@@ -42,8 +42,8 @@ def _scoring(result: Result, scores: Scores) -> str:
     first = sets_of(result)[0]
     words = (
         "Scores were computed for spectra and for patients, whose spectra's answers were averaged. "
+        "95% intervals came from resampling patients within their class"
     )
-    words += "95% intervals came from resampling patients within their class"
     if any(rows.set == "cv" for rows in result.sets):
         words += ", widened for the dependence between folds"
     words += "."
@@ -94,9 +94,7 @@ def checklist(result: Result, results: Sequence[Result], scores: Scores) -> Iter
             "Provenance": (_study(result), Gap("their source, and any earlier use")),
             "Data splits": split_in_words(result) or Gap("the training and test sets"),
             "Redundancy between data splits": _redundancy(result),
-            "Availability of data": Gap(
-                "where the spectra and the sample sheet are, and their licence"
-            ),
+            "Availability of data": Gap("where the spectra and the sheet are, and their licence"),
         },
         "Optimization": _optimization(bundle),
         "Model": {
@@ -134,12 +132,11 @@ def checklist(result: Result, results: Sequence[Result], scores: Scores) -> Iter
 
 def _redundancy(result: Result) -> Words:
     if result.bundle:
+        unnamed = Gap("whether spectra that name no patient are independent")
         return _joined(
             "No patient, and no identical spectrum, is on both sides of a split.",
             audit_in_words(result),
-            Gap("whether spectra that name no patient are independent")
-            if unnamed_unit(result)
-            else "",
+            unnamed if unnamed_unit(result) else "",
         )
     if "seen" in result.sets[0].obs:
         return "The table marks no scored spectrum or patient as seen in training."

@@ -6,7 +6,7 @@ import numpy as np
 
 from mstools.core.errors import counted
 from mstools.core.table import take, text
-from mstools.evaluation.predictions import PROBABILITIES, Predictions, by_group, renumbered
+from mstools.evaluation.predictions import PROBABILITIES, Predictions, by_group, pools_of
 from mstools.evaluation.results import Result
 from mstools.reports.report.blocks import MOST_LINES, Block, Paragraph, grid
 from mstools.reports.report.lookup import capital, sets_of, where
@@ -25,8 +25,10 @@ def _of_set(rows: Predictions, listed: bool) -> Block:
     if not wrong.any():
         return Paragraph(f"{capital(where(rows))}, every spectrum is called correctly.")
     # A case is a patient's rows of one label, numbered as by_group orders them.
-    cases, grouped = renumbered(rows.groups * len(rows.classes) + rows.labels), by_group(rows)
-    cases = np.arange(len(cases)) if grouped is rows else cases
+    grouped = by_group(rows)
+    cases = (
+        np.arange(len(rows.labels)) if grouped is rows else pools_of(rows.groups, rows.labels)[0]
+    )
     times, errors = rows.scored.sum(axis=0), wrong.sum(axis=0)
     own = np.where(rows.scored, rows.values[:, np.arange(len(cases)), rows.labels], 0).sum(axis=0)
     sizes, answers = np.bincount(cases), np.bincount(cases, times)
@@ -35,7 +37,6 @@ def _of_set(rows: Predictions, listed: bool) -> Block:
     order = np.lexsort((beliefs, -shares, -missed.sum(axis=0) / grouped.scored.sum(axis=0)))
     several, repeated = sizes.max() > 1, len(wrong) > 1
     files = np.count_nonzero(np.bincount(text(rows.obs, "file").codes + 1))
-    numbered = files < len(cases)
 
     def line(case: int) -> list[str]:
         members = np.flatnonzero(cases == case)
@@ -44,9 +45,9 @@ def _of_set(rows: Predictions, listed: bool) -> Block:
         group, file, spectrum, name = (
             text(cells, key).tolist()[0] for key in ("group", "file", "spectrum", "id")
         )
-        place = (
-            (f"{file} [{spectrum}]" if files > 1 else spectrum) if spectrum and numbered else file
-        )
+        place = file
+        if spectrum and files < len(cases):
+            place = f"{file} [{spectrum}]" if files > 1 else spectrum
         calls = grouped.calls[missed[:, case], case]
         called = rows.classes[np.bincount(calls).argmax()] if len(calls) else "correctly"
         if grouped.blank is not None and grouped.blank[:, case].all():
@@ -57,15 +58,16 @@ def _of_set(rows: Predictions, listed: bool) -> Block:
             group or name or f"row {worst + 1}",
             rows.classes[rows.labels[worst]],
             called,
-            f"{shares[case]:.{int(shares[case] < 0.01)}%} of {sizes[case]:,}" * bool(several),
-            f"{beliefs[case]:.3f}" * (rows.kind == PROBABILITIES),
-            place * (place != group),
+            f"{shares[case]:.{int(shares[case] < 0.01)}%} of {sizes[case]:,}" if several else "",
+            f"{beliefs[case]:.3f}" if rows.kind == PROBABILITIES else "",
+            "" if place == group else place,
         ]
 
     total = int(np.count_nonzero(shares))
     caption = f"Wrong {where(rows)}{' in some repeat' * repeated}: "
     caption += f"{int(missed.any(axis=0).sum()):,} of {counted(len(sizes), 'answer')} by patient"
-    caption += f"; {total:,} with a wrong spectrum" * bool(several)
+    if several:
+        caption += f"; {total:,} with a wrong spectrum"
     header = ["Patient", "Label", "Called", "Spectra wrong", "P(label)"]
     return grid(
         caption,

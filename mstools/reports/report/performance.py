@@ -1,6 +1,7 @@
 """The tables of scores."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from mstools.evaluation.predictions import Predictions
 from mstools.evaluation.results import Result
@@ -50,23 +51,28 @@ def performance(result: Result, scores: Scores) -> Iterator[Block]:
     if said := calling_in_words(sets[0], scores):
         yield Paragraph(said)
     for rows in sets:
-        parts: dict[str, tuple[list[str], tuple[str, ...]]] = {
-            "Class": (in_order(classes_scored(rows)), _OF_CLASSES)
-        }
+        classes = {name: name for name in in_order(classes_scored(rows))}
+        yield _of_subsets(result, rows, scores, "Class", classes, _OF_CLASSES)
         for name in scores.request.by:
-            found = (row.subset for row in scores.rows if row[:2] == (result.name, rows.set))
-            subsets = [own for own in dict.fromkeys(found) if own.startswith(f"{name}=")]
-            parts[name] = subsets, _OF_SUBSETS
-        for name, (subsets, metrics) in parts.items():
-            lines = (
-                [
-                    own if metrics is _OF_CLASSES else own.removeprefix(f"{name}="),
-                    *(cell(scores.find(result.name, rows.set, m, subset=own)) for m in metrics),
-                ]
-                for own in subsets
-            )
-            header = [name, *map(_title, metrics)]
-            yield grid(f"{set_name(rows.set)}, by patient", header, lines)
+            subsets = (row.subset for row in scores.rows if row[:2] == (result.name, rows.set))
+            values = {own: own[len(name) + 1 :] for own in subsets if own.startswith(f"{name}=")}
+            yield _of_subsets(result, rows, scores, name, values, _OF_SUBSETS)
+
+
+def _of_subsets(
+    result: Result,
+    rows: Predictions,
+    scores: Scores,
+    corner: str,
+    titles: dict[str, str],
+    metrics: tuple[str, ...],
+) -> Block:
+    find = partial(scores.find, result.name, rows.set)
+    lines = (
+        [title, *(cell(find(metric, subset=subset)) for metric in metrics)]
+        for subset, title in titles.items()
+    )
+    return grid(f"{set_name(rows.set)}, by patient", [corner, *map(_title, metrics)], lines)
 
 
 def calling_in_words(rows: Predictions, scores: Scores) -> str:

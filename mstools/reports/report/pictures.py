@@ -20,7 +20,14 @@ from mstools.reports.charts.training import epochs
 from mstools.reports.charts.tuning import progress_of
 from mstools.reports.charts.wording import metric_name, set_name
 from mstools.reports.report.blocks import Block, Paragraph, Pictures
-from mstools.reports.report.lookup import LEVELS, Scores, levels_of, main_metric, sets_of
+from mstools.reports.report.lookup import (
+    LEVELS,
+    Scores,
+    levels_of,
+    main_metric,
+    sets_of,
+    test_first,
+)
 from mstools.reports.report.markers import TOP
 
 Drawing = tuple[str, Callable[[], Figure]]  # with its caption
@@ -29,9 +36,9 @@ _HALF_PAGE_POINTS = 380  # a wider figure would shrink until its words are too s
 
 def of_scores(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
     """The first set is shown in full, and any other by patient."""
-    names = dict.fromkeys(rows.set for result in results for rows in sets_of(result))
+    names = test_first(rows.set for result in results for rows in result.sets)
     positive = scores.request.positive
-    for number, name in enumerate(sorted(names, key="test".__ne__)):
+    for number, name in enumerate(names):
         models = [(own.name, rows) for own in results for rows in own.sets if rows.set == name]
         levels = levels_of(models[0][1])[: 1 if number else None]
         finest = [] if number else levels[-1:]
@@ -63,7 +70,7 @@ def _believes(rows: Predictions) -> bool:
 def of_comparisons(results: Sequence[Result], scores: Scores) -> Iterator[Drawing]:
     for first in sets_of(results[0]) if len(results) > 1 else ():
         models = {own.name: rows for own in results for rows in own.sets if rows.set == first.set}
-        metrics = [main_metric(first), "auc"][: 1 + (first.kind != CALLS)]
+        metrics = [main_metric(first), "auc"] if _ranks(first) else [main_metric(first)]
         for metric in dict.fromkeys(metrics if len(models) > 1 else ()):
             repeats = {name: repeat_values(by_group(rows), metric) for name, rows in models.items()}
             title = f"{metric_name(metric)}, by patient: {set_name(first.set).lower()}"

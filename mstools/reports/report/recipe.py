@@ -68,6 +68,7 @@ _MODELS = {
     "alhk": "the nearest adaptive local hyperplane (ALHK)",
 }
 _SAID_IN_WORDS = ("axis", "per", "window", "method", "range", "ms_level")
+_OF_NETWORKS = ("optimizer", "learning_rate", "batch_size")
 _LONGEST_SETTING = 60
 
 
@@ -107,7 +108,7 @@ def binning_in_words(recipe: Recipe) -> str:
         for key, value in vars(binning).items()
         if value is not None and (key not in _SAID_IN_WORDS or (key == "ms_level" and value > 1))
     }
-    return f"Spectra were {words}" + f", with {settings(others)}" * bool(others) + "."
+    return f"Spectra were {words}, with {settings(others)}." if others else f"Spectra were {words}."
 
 
 def _is_learned(step: Step) -> bool:
@@ -122,10 +123,10 @@ def _unsearched(bundle: Bundle, params: Params) -> Params:
 
 def steps_in_words(bundle: Bundle) -> str:
     steps = bundle.recipe.steps
+    if not steps and _is_blend(bundle):
+        return "They were given to the model as they were."
     if not steps:
-        return "They were " + (
-            "given to the model as they were." if _is_blend(bundle) else "not processed further."
-        )
+        return "They were not processed further."
     names = (
         _with(_STEPS.get(own.name, own.name), _unsearched(bundle, own.params)) for own in steps
     )
@@ -160,11 +161,7 @@ def model_name(bundle: Bundle) -> str:
 def model_in_words(bundle: Bundle) -> str:
     params = _unsearched(bundle, bundle.model.params)
     if bundle.model.training:
-        params = {
-            key: params[key]
-            for key in ("optimizer", "learning_rate", "batch_size")
-            if key in params
-        }
+        params = {key: params[key] for key in _OF_NETWORKS if key in params}
     return f"The classifier was {_with(model_name(bundle), params)}."
 
 
@@ -177,13 +174,12 @@ def _search_in_words(bundle: Bundle) -> str:
         return ""
     search, (final, *folds) = bundle.tuning.search, bundle.tuning.choices
     alike = sum(fold.settings == final.settings for fold in folds)
+    agreement = f", and the same in {alike} of {len(folds)} folds" if folds else ""
     return (
         f"A {search.method} search over {in_words(search.space)} was run on each fit's own "
         f"training patients, for the best {search.metric.replace('_', ' ')}. Of "
         f"{counted(len(bundle.tuning.trials), 'candidate')}, it chose {settings(final.settings)} "
-        "for the final model"
-        + f", and the same in {alike} of {len(folds)} folds" * bool(folds)
-        + "."
+        f"for the final model{agreement}."
     )
 
 

@@ -22,12 +22,17 @@ def rows_of(result: Result) -> tuple[Table, Array]:
     """Return all rows, scored or not, and their groups."""
     if result.bundle:
         return result.bundle.validation.obs, plan_of(result.bundle).units
-    obs = join([(rows.complete or rows).obs for rows in result.sets])
-    return obs, group_numbers(obs)
+    first, *others = sets = [rows.complete or rows for rows in result.sets]
+    obs = join([rows.obs for rows in sets])
+    return obs, group_numbers(obs) if others else first.groups
 
 
-def patients_by_class(groups: Array, labels: Array, count: int) -> Array:
-    return np.array([np.count_nonzero(np.bincount(groups[labels == n])) for n in range(count)])
+def _count(groups: Array) -> int:
+    return int(np.count_nonzero(np.bincount(groups)))
+
+
+def patients_by_class(groups: Array, labels: Array, classes: int) -> Array:
+    return np.array([_count(groups[labels == code]) for code in range(classes)])
 
 
 def unnamed_unit(result: Result) -> str:
@@ -42,9 +47,8 @@ def unnamed_unit(result: Result) -> str:
 
 def size_of(result: Result) -> str:
     obs, groups = rows_of(result)
-    labelled = text(obs, "label").filled
-    count = np.count_nonzero(np.bincount(groups[labelled]))
-    return f"{counted(int(labelled.sum()), 'spectrum')} from {counted(int(count), 'patient')}"
+    groups = groups[text(obs, "label").filled]
+    return f"{counted(len(groups), 'spectrum')} from {counted(_count(groups), 'patient')}"
 
 
 def class_sizes(result: Result, marked: Array | None = None) -> dict[str, tuple[int, int]]:
@@ -62,17 +66,16 @@ def data(result: Result) -> Iterator[Block]:
     obs, groups = rows_of(result)
     sizes, labelled = class_sizes(result), text(obs, "label").filled
     files = text(obs, "file")[labelled].present()
-    mixed = sum(own for own, _ in sizes.values()) > np.count_nonzero(np.bincount(groups[labelled]))
+    mixed = sum(own for own, _ in sizes.values()) > _count(groups[labelled])
     column = plan_of(result.bundle).grouped_by if result.bundle else "group"
     unit = unnamed_unit(result)
     facts: dict[str, Words] = {
-        "Labelled": size_of(result) + ". Some patients have several labels." * bool(mixed),
+        "Labelled": size_of(result) + ". Some patients have several labels." * mixed,
         "A patient is": f"a {unit}, unless named" if unit else f"a value of the column '{column}'",
     }
     if files:
-        facts["Files"] = (
-            in_words(files) if len(files) < 4 else f"{len(files):,}, such as {files[0]}"
-        )
+        some = f"{len(files):,}, such as {files[0]}"
+        facts["Files"] = in_words(files) if len(files) < 4 else some
     unused = {"blank or QC": int(is_control(obs).sum()), "unlabelled": unlabelled_count(obs)}
     if any(unused.values()):
         facts["Not scored"] = ", ".join(f"{n:,} {kind}" for kind, n in unused.items() if n)

@@ -23,7 +23,6 @@ from mstools.reports.report.lookup import (
     main_metric,
     patients,
     phrase,
-    quoted,
     sets_of,
     where,
 )
@@ -89,9 +88,8 @@ def _headline(result: Result, scores: Scores) -> tuple[str, bool]:
             return f"The model beats chance, but is not shown to do so for a new {name}.", False
     if (tested := scores.find(result.name, first.set, "permutation_p")) and tested.value > ALPHA:
         return "The interval is above chance, but the permutation test does not confirm it.", False
-    if (worst := scores.find(result.name, first.set, "balanced_accuracy_worst")) and not _beats(
-        worst, first
-    ):
+    worst = scores.find(result.name, first.set, "balanced_accuracy_worst")
+    if worst and not _beats(worst, first):
         return "The model beats chance, but only if the rows with no answer are ignored.", False
     whom = "patients that it has not seen" if result.bundle else "these patients"
     if main.value < chance_of(first) + _LITTLE * (1 - chance_of(first)):
@@ -101,9 +99,10 @@ def _headline(result: Result, scores: Scores) -> tuple[str, bool]:
 
 def _left_out(result: Result, scores: Scores) -> Iterator[tuple[str, Predictions, Score]]:
     for name, rows in result.left_out.items():
-        if isinstance(rows, Predictions) and len(classes_scored(rows)) > 1:
-            row = scores.find(result.name, rows.set, main_metric(rows) + LEFT_OUT, subset=name)
-            yield from [(name, rows, row)] if row else []
+        if isinstance(rows, str) or len(classes_scored(rows)) < 2:
+            continue
+        if row := scores.find(result.name, rows.set, main_metric(rows) + LEFT_OUT, subset=name):
+            yield name, rows, row
 
 
 def left_out_sentences(result: Result, scores: Scores) -> Iterator[str]:
@@ -145,10 +144,12 @@ def _caveats(result: Result, scores: Scores) -> Iterator[str]:
 def _of_audit(result: Result, low: float) -> Iterator[str]:
     for found in result.findings:
         if found.grade == STRONG:
-            also = " The disease itself may cause this." * (found.kind == MEASURE)
+            also = " The disease itself may cause this." if found.kind == MEASURE else ""
             yield f"{capital(str(found))}. The model may have learned that instead.{also}"
         elif found.grade == WEAK and found.score >= low:
             yield f"{capital(str(found))}, which could account for much of the score."
+        elif found.grade == RESTATES and found.name == "file":
+            yield "No file holds two classes. That is harmless unless each was measured apart."
         elif found.grade == RESTATES and found.kind == OTHER:
             yield (
                 f"{capital(found.title)} restates or refines the label. If it describes how the "
@@ -161,9 +162,8 @@ def _of_audit(result: Result, low: float) -> Iterator[str]:
 def _of_classes(result: Result, rows: Predictions, scores: Scores) -> Iterator[str]:
     sizes = patients_by_class(rows.groups, rows.labels, len(rows.classes))
     if few := [rows.classes[n] for n in np.flatnonzero((sizes > 0) & (sizes < _FEW_PATIENTS))]:
-        whose = (
-            "each class" if len(few) == np.count_nonzero(sizes) else in_words(map(quoted, few), 4)
-        )
+        all_few = len(few) == np.count_nonzero(sizes)
+        whose = "each class" if all_few else in_words((f"'{name}'" for name in few), 4)
         yield f"Fewer than ten patients of {whose} were scored {where(rows)}."
     found = (scores.find(result.name, rows.set, "sensitivity", subset=n) for n in rows.classes)
     worst = min(filter(None, found), key=lambda row: row.value, default=None)
