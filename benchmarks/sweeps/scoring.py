@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from measure import run
 
 from mstools.core.blocks import Dense
 from mstools.core.grid import Grid
@@ -40,6 +41,11 @@ def write_profiles(path, scale, count=60):
     matrices.write_wide(path, 1, count, points=round(1200 * scale) + 300)
 
 
+def write_runs(path, scale):
+    options = ["--groups=8", "--replicates=1", f"--scans={round(100 * scale)}"]
+    run(["ms-simulate", *options, "-o", path])
+
+
 def trained(name, matrix, model):
     return {name: f"ms-train {matrix} --model {model} -q -o {name}"}
 
@@ -51,59 +57,59 @@ INPUTS = {
     "patients.csv": partial(write_predictions, count=30_000, replicates=1),
     "peaks.h5": write_peaks,
     "profiles.h5": write_profiles,
+    "one.h5": partial(write_profiles, count=1),
+    "runs": write_runs,
+    "runs.h5": "ms-bin --samples runs/samples.csv --per file | ms-train -q -o runs.h5",
     "linear.h5": "ms-split peaks.h5 --folds 5 | ms-train --model logistic -q -o linear.h5",
     "held-out.tsv": "ms-eval --predictions linear.h5 -o held-out.tsv",
     "linear.pickle": peer("fit", "logistic", "peaks.h5", "linear.pickle"),
     "boosted.pickle": peer("fit", "xgboost", "peaks.h5", "boosted.pickle"),
     **trained("boosted.h5", "peaks.h5", "xgboost"),
+    **trained("logistic.h5", "profiles.h5", "logistic"),
+    **trained("network.h5", "profiles.h5", "mspectraai --epochs 1"),
     **trained("auto.h5", "profiles.h5", "auto"),
 }
 
 
-def scored(name, ours, job, *inputs):
-    peers = {"bootstrap": "scikit-learn, resampling groups", "report": "scikit-learn's displays"}
-    title = peers.get(job, "scikit-learn, with no intervals")
-    return Case(f"ms-eval, {name}", f"{ours} -o out/scores", title, peer(job, *inputs))
+def scored(name, ours, title, theirs):
+    return Case(f"ms-eval, {name}", f"{ours} -q -o out/scores", title, peer(*theirs.split()))
 
 
-def explained(name, ours, title, *theirs):
-    return Case(f"ms-explain, {name}", f"ms-explain {ours} -q -o out/a.tsv", title, peer(*theirs))
+def explained(name, ours, title, theirs):
+    line = f"ms-explain {ours} -q -o out/a.tsv"
+    return Case(f"ms-explain, {name}", line, title, peer(*theirs.split()))
 
 
-REFIT = "ms-eval linear.h5 --data peaks.h5 -q"
+def alone(name, ours, *inputs):
+    return beside_reading(f"ms-explain, {name}", f"ms-explain {ours} -o out/a.tsv", *inputs)
+
+
+PLAIN = "pandas and scikit-learn, with no intervals"
+REFIT, TREES = "ms-eval linear.h5 --data peaks.h5", "boosted.h5 peaks.h5 --per spectrum"
+# fmt: off
 CASES = [
-    scored("a bundle", "ms-eval linear.h5", "bootstrap", "held-out.tsv"),
-    scored("pixels", "ms-eval pixels.tsv", "metrics", "pixels.tsv"),
-    scored("12 classes, piped", "cat classes.tsv | ms-eval", "metrics", "classes.tsv"),
-    scored("a group a row, CSV, --json", "ms-eval patients.csv --json", "metrics", "patients.csv"),
-    scored("two tables", "ms-eval pixels.tsv others.tsv -q", "compare", "pixels.tsv", "others.tsv"),
-    scored("19 permutations", f"{REFIT} --permutations 19", "permute", "peaks.h5"),
-    scored("sites left out", f"{REFIT} --leave-out site", "sites", "peaks.h5"),
-    scored("--report", "ms-eval linear.h5 --report out/a.html", "report", "held-out.tsv"),
-    beside_reading("ms-explain, from the bundle", "ms-explain linear.h5 -o out/a.tsv", "linear.h5"),
-    explained("linear", "linear.h5 peaks.h5", "SciPy", "linear", "linear.pickle", "peaks.h5"),
-    *(
-        explained(
-            method,
-            f"boosted.h5 peaks.h5 --method {method} --per spectrum",
-            "XGBoost",
-            *(method, "boosted.pickle", "peaks.h5"),
-        )
-        for method in ("treeshap", "paths")
-    ),
-    explained(
-        "permutation",
-        "linear.h5 --data peaks.h5 --method permutation",
-        "scikit-learn",
-        *("shuffle", "peaks.h5"),
-    ),
-    explained(
-        "lime, auto", "auto.h5 profiles.h5 --method lime", "lime", "lime", "auto.h5", "profiles.h5"
-    ),
-    explained("surrogate, auto", "auto.h5 profiles.h5", "lime", "lime", "auto.h5", "profiles.h5"),
-    beside_reading(
-        "ms-explain, pattern, auto",
-        "ms-explain auto.h5 profiles.h5 --method pattern -o out/a.tsv",
-        *("auto.h5", "profiles.h5"),
-    ),
+    scored("a bundle", "ms-eval linear.h5",
+           "scikit-learn, 200 resamples of groups", "bootstrap held-out.tsv"),
+    scored("pixels", "ms-eval pixels.tsv", PLAIN, "metrics pixels.tsv"),
+    scored("12 classes, piped", "cat classes.tsv | ms-eval", PLAIN, "metrics classes.tsv"),
+    scored("a group a row, --json", "ms-eval patients.csv --json", PLAIN, "metrics patients.csv"),
+    scored("two tables", "ms-eval pixels.tsv others.tsv", PLAIN, "compare pixels.tsv others.tsv"),
+    scored("19 permutations", f"{REFIT} --permutations 19", "scikit-learn", "permute peaks.h5"),
+    scored("sites left out", f"{REFIT} --leave-out site", "scikit-learn", "sites peaks.h5"),
+    scored("--report", "ms-eval linear.h5 --report out/a.html",
+           "scikit-learn's displays", "report held-out.tsv"),
+    alone("from the bundle", "linear.h5", "linear.h5"),
+    explained("linear", "linear.h5 peaks.h5", "scikit-learn", "linear linear.pickle peaks.h5"),
+    explained("treeshap", TREES, "XGBoost", "treeshap boosted.pickle peaks.h5"),
+    explained("paths", f"{TREES} --method paths", "XGBoost", "paths boosted.pickle peaks.h5"),
+    explained("permutation", "linear.h5 --data peaks.h5 --method permutation",
+              "scikit-learn", "shuffle peaks.h5"),
+    explained("lime, logistic", "logistic.h5 one.h5 --method lime",
+              "lime", "lime logistic.h5 profiles.h5"),
+    explained("lime, auto", "auto.h5 one.h5 --method lime", "lime", "lime auto.h5 profiles.h5"),
+    explained("surrogate, auto", "auto.h5 profiles.h5", "lime", "lime auto.h5 profiles.h5"),
+    alone("pattern, auto", "auto.h5 profiles.h5 --method pattern", "auto.h5", "profiles.h5"),
+    explained("gradients", "network.h5 profiles.h5", "PyTorch", "gradients network.h5 profiles.h5"),
+    alone("--trace", "runs.h5 runs/samples.csv --trace", "runs.h5", "runs"),
 ]
+# fmt: on

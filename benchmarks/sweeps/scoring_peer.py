@@ -166,7 +166,7 @@ def shuffle(path):
 
 
 def lime(bundle, path):
-    """The model has no peer, so the package is given ours."""
+    """The package is given our model, since `auto` has no peer."""
     from lime.lime_tabular import LimeTabularExplainer
 
     from mstools.core.rows import Rows
@@ -178,6 +178,22 @@ def lime(bundle, path):
         x.mean(axis=0), lambda rows: probabilities(model, Rows.of(rows.astype(np.float32))), [1]
     )
     np.savetxt("out/a.tsv", found.local_exp[1])
+
+
+def gradients(bundle, path, steps=8):
+    """Integrate our network's gradients, in as many steps as ms-explain takes for 60 rows."""
+    import torch
+
+    from mstools.models.networks.running import restored
+    from mstools.store.bundle_file import read_bundle
+
+    model, (x,) = read_bundle(Path(bundle)).model, read_matrix(path)
+    network, x = restored(model, torch.device("cpu")), torch.tensor(x * model.state["gain"][0])
+    mean, total = x.mean(dim=0), 0
+    for along in (torch.arange(steps) + 0.5) / steps:
+        points = (mean + along * (x - mean)).requires_grad_()
+        total += torch.autograd.grad(network(points).diff().sum(), points)[0]
+    np.savetxt("out/a.tsv", (total * (x - mean)).abs().mean(dim=0).topk(20).indices)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
