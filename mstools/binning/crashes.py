@@ -1,6 +1,7 @@
 """A file that crashes its reader, or shrinks under it, fails alone."""
 
 import os
+import stat
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -106,6 +107,9 @@ def watched(batches: Iterator[Result], path: str, size: int) -> Iterator[Result]
     except BaseException as error:  # a Rust panic is no Exception
         failed = DamagedError(f"its reader failed ({in_brief(error)})")
         raise change_in(path, size) or failed from None
-    # The files in a vendor's folder state their lengths.
-    if not os.path.isdir(path) and (changed := change_in(path, size)):
+    with suppress(OSError):
+        # The files in a vendor's folder state their own lengths.
+        if (status := os.stat(path)).st_size >= size or stat.S_ISDIR(status.st_mode):
+            return
+    if changed := change_in(path, size):
         raise changed

@@ -42,8 +42,8 @@ def request_for(
     """Take the options of ms-bin by their names. One that is None has its default."""
     dia, window = given.get("dia"), given.get("window")
     per = "window" if window else "file" if dia else "spectrum"
-    chosen = {name: value for name, value in given.items() if value is not None}
-    binning = Binning(**{"per": per, "ms_level": 2 if dia else 1} | chosen)
+    defaults: dict[str, Any] = {"per": per, "ms_level": 2 if dia else 1}
+    binning = Binning(**defaults | {name: own for name, own in given.items() if own is not None})
     faults = {
         "--dia makes a row per file from MS2 scans, in bins of one width": (
             dia and (ppm or binning.per != "file" or binning.ms_level == 1)

@@ -2,13 +2,16 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from mstools.core.arrays import offsets_of
+from mstools.core.arrays import Array, offsets_of
 from mstools.core.recipe import Binning
 from mstools.core.spectra import Points, Scans, Spectra
 from mstools.core.table import join
+
+_LEAST_POINTS = 1 << 14  # that make a batch worth its overhead
 
 
 def lone_kind(spectra: Spectra, binning: Binning, company: str) -> Hashable | None:
@@ -26,14 +29,26 @@ def lone_kind(spectra: Spectra, binning: Binning, company: str) -> Hashable | No
     )
 
 
-def as_one(files: Sequence[Spectra]) -> Spectra:
+def in_batches(files: Sequence[Spectra]) -> list[Spectra]:
+    """Spectra on one axis are binned faster, so a new axis starts a batch unless many do."""
+    axes = [file.points.positions for file in files]
+    changes = [at for at in range(1, len(axes)) if not _same(axes[at - 1], axes[at])]
+    if len(changes) * _LEAST_POINTS > sum(map(len, axes)):
+        return [_as_one(files, shared=False)]
+    return [_as_one(files[a:b], shared=True) for a, b in pairwise([0, *changes, len(files)])]
+
+
+def _same(axis: Array, other: Array) -> bool:
+    return axis is other or axis.tobytes() == other.tobytes()
+
+
+def _as_one(files: Sequence[Spectra], shared: bool) -> Spectra:
     first, count = files[0], len(files)
     columns = join([file.scans.columns for file in files]) if first.scans.columns else {}
     scans = Scans(first.scans.levels.repeat(count), first.scans.polarities.repeat(count), columns)
     axes = [file.points.positions for file in files]
     intensities = np.concatenate([file.points.intensities for file in files])
-    axis = axes[0].tobytes()
-    if all(other is axes[0] or other.tobytes() == axis for other in axes):
+    if shared:
         points = Points.on_axis(axes[0], intensities.reshape(count, len(axes[0])))
     else:
         points = Points(np.concatenate(axes), intensities, offsets_of(np.array([*map(len, axes)])))

@@ -90,9 +90,19 @@ def interpolate(points: Points, mode: Mode, grid: Grid) -> Binned:
 
 def _interpolated(axis: Array, rows: Array, centres: Array) -> Array:
     result = np.zeros((len(rows), len(centres)), np.float32)
-    if len(axis):
-        order = np.argsort(axis, kind="stable")
-        axis = axis[order]
-        for row, values in zip(result, rows, strict=True):
-            row[:] = np.interp(centres, axis, values[order], left=0, right=0)
+    if not len(axis):
+        return result
+    order = np.argsort(axis, kind="stable")
+    axis = axis[order]
+    if len(rows) == 1:
+        result[0] = np.interp(centres, axis, rows[0][order], left=0, right=0)
+        return result
+    # The same arithmetic, with each centre's neighbours found once for all the rows.
+    inside = slice(centres.searchsorted(axis[0]), centres.searchsorted(axis[-1], "right"))
+    below = axis.searchsorted(centres[inside], "right") - 1
+    past, gaps = centres[inside] - axis[below], np.diff(axis, append=np.inf)[below]
+    left, right = order[below], order.take(below + 1, mode="clip")
+    for row, values in zip(result, rows.astype(np.float64, copy=False), strict=True):
+        low = values.take(left)
+        row[inside] = (values.take(right) - low) / gaps * past + low
     return result

@@ -12,7 +12,7 @@ from mstools.binning.accumulate import Binned, Total, bin_rows
 from mstools.binning.accuracy import check_accuracy
 from mstools.binning.features import onto_features
 from mstools.binning.kinds import Kinds
-from mstools.binning.lone import as_one, lone_kind
+from mstools.binning.lone import in_batches, lone_kind
 from mstools.binning.resample import interpolate, onto_kept_axis
 from mstools.binning.shares import Task
 from mstools.binning.spool import Spooled, spool
@@ -105,7 +105,7 @@ def run_tasks(job: Job, tasks: list[Task]) -> list[Outcome]:
 def _lone_outcomes(job: Job, files: dict[int, Spectra]) -> list[Outcome]:
     singly = replace(job.recipe.binning, per="spectrum")
     job = replace(job, recipe=replace(job.recipe, binning=singly))
-    outcome = _outcome(job, [as_one(list(files.values()))], Outcome(min(files), len(files)))
+    outcome = _outcome(job, in_batches(list(files.values())), Outcome(min(files), len(files)))
     troubled = outcome.error or outcome.invalid is not None or any(map(length, outcome.weak))
     if troubled and len(files) > 1:
         return [_lone_outcomes(job, {number: file})[0] for number, file in files.items()]

@@ -70,7 +70,7 @@ def _picks(table: Table, places: Array) -> tuple[Array, Array]:
     for kind, keys in enumerate(KEYS):
         if keys and set(keys) <= table.keys():
             codes = np.array([spelled(table[key]).codes for key in keys])
-            fits = (kinds < 0) & ~among(places, (codes < 0).any(axis=0))
+            fits = (kinds < 0) & ~among(places, codes.min(axis=0) < 0)
             kinds[fits], picks[fits] = kind, distinct(*codes)[0][fits]
     numbers, first = distinct(places, picks)
     return kinds, first[numbers]

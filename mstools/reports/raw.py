@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -75,15 +76,15 @@ def describe_inputs(
 ) -> dict[str, Any]:
     tasks, wanted = shared_out(inputs, workers), Wanted(axis_file=axis_file)
     whole, formats = _Survey(), []
-    surveys = each_alone(workers, _surveys, wanted, tasks, _crashed)
-    for task, survey in zip(chain(*tasks), surveys, strict=True):
-        if survey.error:
-            with about(inputs[task.input].name):
-                raise survey.error
-        formats.append(survey.format)
-        whole.counts.update(survey.counts)
-        for name, ends in survey.ends.items():
-            whole.reach(name, ends)
+    with closing(each_alone(workers, _surveys, wanted, tasks, _crashed)) as surveys:
+        for task, survey in zip(chain(*tasks), surveys, strict=True):
+            if survey.error:
+                with about(inputs[task.input].name):
+                    raise survey.error
+            formats.append(survey.format)
+            whole.counts.update(survey.counts)
+            for name, ends in survey.ends.items():
+                whole.reach(name, ends)
     if not (scans := whole.of("scans")):
         raise MsError("it holds no spectra", "check that it is the right file", inputs[0].name)
     filters = Counter(whole.of("filters")).most_common(_MOST_FILTERS)

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from mstools.binning.advice import advice
+from mstools.binning.defaults import candidates, request_for
 from mstools.core.errors import MsError
+from mstools.core.parallel import Workers
+from mstools.readers.inputs import find_inputs
 from tests.binning.running import Binned
 from tests.builders import Scan, random_scans, write_imzml, write_mzml
 
@@ -98,3 +101,23 @@ def test_likely_slips_get_advice(tmp_path):
     assert all(option in advised() for option in ("--samples", "--per file", "--axis raman"))
     assert advised(label_from="folder", per="spectrum", axis="raman") == ""
     assert "1 group took several labels" in advised(label_from="{label}/{group}")
+
+
+@pytest.mark.parametrize("method", ["sum", "interp"])
+def test_rows_do_not_depend_on_how_many_share_an_axis(tmp_path, method):
+    rng = np.random.default_rng(0)
+    for number in range(7):
+        axis = np.linspace(900, 100, 6000) + number // 3 * 0.37
+        scan = Scan(axis, rng.integers(1, 999, len(axis)), mode="profile")
+        write_mzml(tmp_path / f"{number}.mzML", [scan])
+    options = {"width": 0.5, "range": (90, 910), "method": method}
+    alone = [Binned(file, **options).x for file in sorted(tmp_path.iterdir())]
+    assert np.array_equal(Binned(tmp_path, **options).x, np.concatenate(alone))
+
+
+@pytest.mark.parametrize(("shift", "kinds"), [(0, ["kept", "width"]), (0.5, ["width"])])
+def test_an_axis_that_the_last_file_rules_out_is_not_tried(tmp_path, shift, kinds):
+    for number in range(10):
+        (tmp_path / f"{number}.txt").write_text(f"{100 + shift * (number == 9)} 1\n200 2\n")
+    recipes = candidates(request_for(), find_inputs([str(tmp_path)], None), False, Workers())
+    assert [recipe.grid.kind for recipe in recipes] == kinds
