@@ -152,13 +152,13 @@ def plot(kind, source, libraries, detail="", options="", theirs=None):
     return case(name, ours, f"{libraries}, matplotlib", theirs or f"{kind} {source}")
 
 
-SHAPES, BUNDLES = ("wide", "tall", "sparse"), "top10.h5 top30.h5"
+BUNDLES = "top10.h5 top30.h5"
 CASES = [
-    *(plot("spectra", f"{shape}.h5", "h5py", shape) for shape in SHAPES),
+    *(plot("spectra", f"{shape}.h5", "h5py", shape) for shape in ("wide", "sparse")),
     plot("steps", "wide.h5 normalised.h5", "h5py"),
     plot("chromatogram", "runs", "pymzdata", "mzML"),
     plot("rt-map", "runs.h5", "h5py"),
-    *(plot("pca", f"{shape}.h5", "scikit-learn", shape) for shape in SHAPES),
+    *(plot("pca", f"{shape}.h5", "scikit-learn", shape) for shape in ("wide", "tall")),
     plot("tsne", "wide.h5", "scikit-learn"),
     *([plot("umap", "wide.h5", "umap-learn")] if find_spec("umap") else []),
     plot("heatmap", "tall.h5", "h5py"),

@@ -51,7 +51,7 @@ class Tolerance(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[float, bool]:
         number = value.lower().removesuffix("ppm")
-        return Positive().convert(number, param, ctx), number != value.lower()
+        return Positive(or_zero=True).convert(number, param, ctx), number != value.lower()
 
 
 def _pair(value: str, form: str) -> tuple[float, float]:

@@ -127,7 +127,9 @@ def _by_landmarks(path: str, slide: Slide, slides: list[Slide]) -> Affine:
 def lines_about(slide: Slide, slides: list[Slide], cells: Text) -> Array:
     """Mark the cells of a column 'slide' that name this one."""
     names = [each.name for each in slides]
-    mine = [n for n in cells.names if places_named(names, n) == [names.index(slide.name)]]
+    # Asking of all slides for every cell would grow with the cube of their number.
+    fitting = (cell for cell in cells.names if places_named([slide.name], cell))
+    mine = [cell for cell in fitting if places_named(names, cell) == [names.index(slide.name)]]
     marked: Array = cells.coded_by(mine) >= 0
     return marked
 

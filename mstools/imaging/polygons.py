@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 import shapely
-from shapely.geometry import mapping, shape
+from shapely.geometry import shape
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError, counted
@@ -121,7 +121,7 @@ def features_of(
             classification["color"] = list(bytes.fromhex(colours[name][1:]))
         yield {
             "type": "Feature",
-            "geometry": mapping(shapely.orient_polygons(region)),
+            "geometry": orjson.loads(shapely.to_geojson(shapely.orient_polygons(region))),
             "properties": {"objectType": "annotation", "classification": classification},
         }
 

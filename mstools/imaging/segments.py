@@ -24,15 +24,17 @@ def segments_of(frame: Frame, count: int, sigma: float, seed: int) -> Text:
     from sklearn.cluster import KMeans
 
     slides, random = slides_of(frame.obs), np.random.default_rng(seed)
-    rows = frame.rows.map(_shape_only)
-    rows = rows.columns(np.sort(np.argsort(variances(rows))[-_COLUMNS:])).densified()
+    rows, columns = frame.rows, np.arange(frame.rows.width)
+    if rows.width > _COLUMNS:
+        columns = np.sort(np.argsort(variances(rows.map(_shape_only)))[-_COLUMNS:])
     used = np.zeros(rows.count, bool)
     used[np.concatenate([slide.rows for slide in slides])] = True
-    used &= np.concatenate([block.values.any(axis=1) for block in rows.blocks()])
+    sizes = rows.columns(columns).map(lambda block: block.map(np.abs))
+    used &= np.concatenate([block.reduce_rows(np.fmax, np.float32) > 0 for block in sizes.blocks()])
     if used.sum() <= count:
         problem = f"{counted(int(used.sum()), 'pixel')} with signal cannot fill {count} segments"
         raise MsError(problem, "ask for fewer")
-    scores = _scores(rows, _sample(used, _PCA_PIXELS, random), slides)
+    scores = _scores(rows, columns, _sample(used, _PCA_PIXELS, random), slides)
     _centre(scores, [slide.rows[used[slide.rows]] for slide in slides])
     scores = smoothed(scores, slides, used, sigma) if sigma else scores
     with warnings.catch_warnings(action="ignore"):
@@ -61,12 +63,14 @@ def _centre(values: Array, members: list[Array]) -> None:
         values[own] -= values[own].mean(axis=0)
 
 
-def _scores(rows: Rows, sample: Array, slides: list[Slide]) -> Array:
-    x = rows.subset(sample).array(np.float64)
+def _scores(rows: Rows, columns: Array, sample: Array, slides: list[Slide]) -> Array:
+    """Project all rows on the principal axes of a sample."""
+    x = rows.subset(sample).map(_shape_only).columns(columns).array(np.float64)
     places = sample.cumsum() - 1
     _centre(x, [places[slide.rows[sample[slide.rows]]] for slide in slides])
     if not x.any():
         raise MsError("all pixels are the same", "check the files and the range")
     scores, squares = principal_components(x, _COMPONENTS, len(x) - 1)
     axes = (x.T @ (scores / squares)).astype(np.float32)
-    return rows.map(lambda block: Dense(block.values @ axes), len(squares)).array()
+    shapes = rows.map(_shape_only).columns(columns).densified()
+    return shapes.map(lambda block: Dense(block.values @ axes), len(squares)).array()

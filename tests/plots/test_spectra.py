@@ -12,6 +12,7 @@ from sklearn.manifold import _t_sne
 from sklearn.metrics import silhouette_score
 
 from mstools.core.errors import MsError
+from mstools.core.parallel import unseen_progress
 from mstools.reports.charts.ticks import spaced
 from mstools.reports.charts.traces import STRIPS, extremes
 from mstools.reports.inputs import planes, tsne
@@ -148,6 +149,12 @@ def test_tsne_descends_the_divergence_of_scikit_learn():
     _, slope = _t_sne._kl_divergence(places.ravel(), expected, 1, 60, 2)
     ours = tsne.gradient(places.astype(np.float32), affinities, 1)
     assert np.allclose(ours.ravel(), slope, atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [4, 5, 12])
+def test_tsne_of_a_handful_stays_on_the_page(count):
+    scores = np.random.default_rng(0).normal(size=(count, 2))
+    assert abs(tsne.exact_tsne(scores, (count - 1) / 3, unseen_progress)).max() < 300
 
 
 def test_components_of_many_rows_and_columns_are_nearly_exact(monkeypatch):

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
+from mstools.evaluation.classes import usual_positive
 from mstools.evaluation.metrics import ALL, measured
 from mstools.evaluation.predictions import CALLS, PROBABILITIES, Predictions
 from mstools.reports.charts.canvas import caption, panels
@@ -85,7 +86,7 @@ def _square(models: Models, level: str, x: str, y: str) -> tuple[Figure, Axes]:
 def _chosen(models: Models, positive: str | None) -> str | None:
     """Of two classes, either one's curve tells all."""
     classes = {name for _, rows in models for name in rows.classes}
-    return max(classes) if positive is None and len(classes) == 2 else positive
+    return usual_positive([*classes]) if positive is None and len(classes) == 2 else positive
 
 
 def _draw(axes: Axes, models: Models, positive: str | None, shape: _Shape, area: str) -> None:

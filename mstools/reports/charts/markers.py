@@ -68,8 +68,9 @@ def importances(table: Table, top: int, axis: str | None = None) -> Figure:
     page, (axes,) = panels(1, (3.2, 0.19 * len(values) + 0.15))
     for place, (value, name, direction) in enumerate(zip(values, classes, directions, strict=True)):
         # Of one class, the direction gets the colour. Of several, the class does.
-        colour = styles[name]["color"] if len(styles) > 1 else _SIGNS.get(direction)
-        colour = colour if direction in _SIGNS else GREY
+        colour = _SIGNS.get(direction, GREY)
+        if direction and len(styles) > 1:
+            colour = styles[name]["color"]
         hollow = direction == "down" and len(styles) > 1
         paint: dict[str, Any] = {"edgecolor": colour, "facecolor": "white" if hollow else colour}
         axes.barh(place, value, 0.65, **paint)

@@ -74,9 +74,10 @@ def marked(asked: Asked, top: int) -> Array:
 
 def with_ions(asked: Asked) -> Asked:
     """Add the ions of --mark to --mz. Raw files have no nearest column, and get a tolerance."""
-    ions = [*asked.mz, *marked(asked, _USUAL_IONS).tolist()]
-    usual = _RAW_TOLERANCE if ions and not asked.has("matrix") else None
-    return replace(asked, mz=ions, tolerance=asked.tolerance or usual)
+    asked = replace(asked, mz=[*asked.mz, *marked(asked, _USUAL_IONS).tolist()])
+    if asked.tolerance or asked.has("matrix"):
+        return asked
+    return replace(asked, tolerance=_RAW_TOLERANCE, ppm=False)
 
 
 def contributions_in(source: Source, top: int) -> tuple[Table, Table, Array]:

@@ -16,7 +16,8 @@ def exact_tsne(scores: Array, perplexity: float, progress: Progress) -> Array:
     """Take principal components, of which the first two are the start."""
     affinities = affinities_of(scores, perplexity)
     points: Array = (1e-4 * scores[:, :2] / scores[:, 0].std()).astype(np.float32)
-    rate = max(len(points) / _EXAGGERATION / 4, 50)
+    # At the usual least rate of 50, a handful of points would fly apart.
+    rate = max(len(points) / _EXAGGERATION / 4, min(len(points) / 4, 50))
     for step in progress(range(_STEPS), _STEPS, "t-SNE"):
         if step in (0, _EARLY_STEPS):
             pace, gains = np.zeros_like(points), np.ones_like(points)
@@ -61,10 +62,11 @@ def gradient(points: Array, affinities: Array, exaggeration: float) -> Array:
     for start in range(0, len(points), count):
         at = slice(start, start + count)
         closeness = 1 / (left[at] @ right)
+        np.fill_diagonal(closeness[:, at], 0)
         pulls[at] = (affinities[at] * closeness) @ right.T
         pushes[at] = np.square(closeness, out=closeness) @ right.T
     # This adds up closeness² (1 + distance²), and so the closeness of all pairs.
-    total = float((left * pushes).sum(dtype=np.float64)) - len(points)
+    total = float((left * pushes).sum(dtype=np.float64))
     forces = exaggeration * pulls - pushes / total
     slope: Array = 4 * (forces[:, 2:3] * points - forces[:, :2])
     return slope
