@@ -36,9 +36,10 @@ def model_options(model):
 
 
 WATCH = "ms-predict files.model arrivals out/in --state"
+ARRIVE = "mkdir out/in && cp study/a/0.txt out/in"
 INPUTS = {
-    "profiles.h5": partial(matrices.write_wide, count=200, points=6000),
-    "peaks.h5": partial(write_peaks, count=3000),
+    "profiles.h5": partial(matrices.write_wide, count=160, points=4000),
+    "peaks.h5": partial(write_peaks, count=2000),
     "centroids.h5": partial(matrices.write_sparse, count=500),
     **{
         f"{shape}-folds.h5": f"ms-split -q {source}.h5 --folds 5 -o {shape}-folds.h5"
@@ -54,6 +55,7 @@ INPUTS = {
     "files.model": "ms-bin study --label-from folder | ms-train --model logistic -o files.model",
     "pickles": peer("save", "known.h5", "study", "pickles"),
     "done.state": f"mkdir -p out/in && {WATCH} done.state",
+    "done.list": "find arrivals -type f -printf '%p %s\\n' > done.list",
 }
 
 
@@ -96,16 +98,11 @@ def from_files(name, path, options=""):
     return Case(f"ms-predict, {name}", ours, "scikit-learn", peer("predict", "pickles/files", path))
 
 
-def watching(name, change):
-    ours = f"mkdir out/in && cp done.state out && {change} {WATCH} out/done.state"
-    return Case(f"ms-predict --state, {name}", ours, "find", "find arrivals -printf %s")
-
-
 CASES = [
     *(training("logistic", shape) for shape in ("wide", "tall", "sparse")),
-    *(training(model, "wide") for model in ("svm-linear", "lda", "pca-lda", "pls-da")),
-    *(training(model, "sparse") for model in ("svm-rbf", "forest", "knn")),
-    *(training(model, "tall") for model in ("lda", "xgboost")),
+    *(training(model, "wide") for model in ("svm-linear", "lda", "pca-lda", "pls-da", "forest")),
+    *(training(model, "sparse") for model in ("svm-rbf", "knn")),
+    training("xgboost", "tall"),
     training("hknn", "wide", like="knn"),
     training("alhk", "sparse", like="knn"),
     training("auto", "wide", like="forest"),
@@ -125,6 +122,10 @@ CASES = [
     from_files("one file", "arrivals/a/0.txt"),
     from_files("many files", "arrivals"),
     from_files("many files, --state", "arrivals", "--state out/state"),
-    watching("nothing new", ""),
-    watching("one new file", "cp study/a/0.txt out/in &&"),
+    Case(
+        "ms-predict, one new file, --state",
+        f"{ARRIVE} && cp done.state out && {WATCH} out/done.state",
+        "scikit-learn",
+        f"{ARRIVE} && {peer('watch', 'pickles/files', 'done.list', 'arrivals', 'out/in')}",
+    ),
 ]

@@ -121,5 +121,13 @@ def predict(model, source):
             file.write(f"{name}\t{row[0]:.6g}\t{row[-1]:.6g}\n")
 
 
+def watch(model, done, *folders):
+    known = set(Path(done).read_text().splitlines())
+    for path in (path for folder in folders for path in Path(folder).rglob("*.txt")):
+        if f"{path} {path.stat().st_size}" not in known:
+            predict(model, str(path))
+
+
 if __name__ == "__main__":
-    {"train": train, "tune": tune, "save": save, "predict": predict}[sys.argv[1]](*sys.argv[2:])
+    jobs = {job.__name__: job for job in (train, tune, save, predict, watch)}
+    jobs[sys.argv[1]](*sys.argv[2:])

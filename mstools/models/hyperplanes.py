@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -33,15 +34,19 @@ class _Rows:
         order, self.mean = np.argsort(problem.y, kind="stable"), problem.x.mean(axis=0)
         self.x, self.offsets = problem.x[order], offsets_of(np.bincount(problem.y))
         self.x -= self.mean
-        self.relevances = relevances(self.x, problem.y[order])
+        self.y = problem.y[order]
+
+    @cached_property
+    def relevances(self) -> Array:
+        return relevances(self.x, self.y)
 
     def weighted(self, sharpness: float | None) -> State:
         """Scale the features so that plain distances are the weighted ones. HKNN has no T."""
-        weights = np.ones(len(self.mean))
+        weights, support = np.ones(len(self.mean)), self.x
         if sharpness is not None:
             weights = np.exp(sharpness * (self.relevances - 1))
             weights /= weights.sum()
-        support = self.x * np.sqrt(weights)
+            support = self.x * np.sqrt(weights)
         rows = {"support": support, "norms": squared_norms(support), "offsets": self.offsets}
         return {"mean": self.mean, "weights": weights} | rows
 

@@ -11,8 +11,8 @@ from mstools.models.interface import Model, Problem, Setting
 from mstools.models.linear import linear_map, predict, standardize
 
 log = logging.getLogger(__name__)
-# With more rows than this, their products cost more than they save.
-_MOST_TURNED = 2048
+# With more rows than this for each fit, their products cost more than they save.
+_MOST_TURNED = 768
 
 
 class _Rows:
@@ -21,7 +21,7 @@ class _Rows:
     L-BFGS takes the same steps there, and each reads a square instead of all the values.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, fits: int = 1) -> None:
         self.x, self.y = problem.x, problem.y
         self.mean, self.scale = standardize(self.x)
         self.weights = problem.row_weights / len(self.y)
@@ -29,7 +29,7 @@ class _Rows:
         # Of two classes, only the second has scores.
         self.scored = slice(int(problem.classes == 2), None)
         self.turned = self.x
-        if len(self.x) <= min(self.x.shape[1] // 2, _MOST_TURNED):
+        if len(self.x) <= min(self.x.shape[1] // 2, fits * _MOST_TURNED):
             products = self.x @ self.x.T
             # They are singular, and this much is above their rounding.
             products.flat[:: len(products) + 1] += 1e-11 * (products.diagonal() + 1)
@@ -88,7 +88,7 @@ def fit(problem: Problem) -> State:
 
 
 def sweep(problem: Problem, each: Sequence[Params], new: Array) -> Iterator[Array]:
-    rows = _Rows(problem)
+    rows = _Rows(problem, len(each))
     return (predict(rows.fitted(params), new) for params in each)
 
 

@@ -40,14 +40,21 @@ def nearest(support: Array, norms: Array, x: Array, count: int) -> tuple[Array, 
     step = max(VALUES_AT_ONCE // len(support), 1)
     for start in range(0, len(x), step):
         at = slice(start, start + step)
-        far = norms - 2 * (x[at] @ support.T)
-        limit = np.partition(far, count - 1, axis=1)[:, count - 1 : count]
-        rows, columns = np.nonzero(~(far > limit))
+        far = -2 * x[at] @ support.T
+        far += norms
+        rows, columns = np.divmod(np.flatnonzero(~(far > _bound(far, count))), len(support))
         order = np.lexsort((far[rows, columns], rows))
         firsts = np.searchsorted(rows, np.arange(len(far)))
         found[at] = columns[order[firsts[:, None] + np.arange(count)]]
         squares[at] = np.take_along_axis(far, found[at], axis=1)
     return found, np.maximum(squares + squared_norms(x)[:, None], 0)
+
+
+def _bound(far: Array, count: int) -> Array:
+    """Return, for each row, a value that `count` of its own or a few more do not exceed."""
+    sets = min(max(8 * count, 128), far.shape[1])
+    least = far[:, : far.shape[1] // sets * sets].reshape(len(far), -1, sets).min(axis=1)
+    return np.partition(least, count - 1, axis=1)[:, count - 1 : count]
 
 
 def squared_norms(x: Array) -> Array:

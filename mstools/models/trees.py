@@ -1,6 +1,7 @@
 """Decision trees as flat arrays, shared by forests and boosting."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -60,29 +61,38 @@ def descents(state: State, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
 
 def leaf_values(state: State, x: Array) -> Iterator[Array]:
     """Yield trees x rows, for some rows at a time: the value that each row reaches in each tree."""
-    roots = state["roots"]
+    roots, bounds = state["roots"], np.append(state["roots"], len(state["value"]))
     step = max(_LEAVES_AT_ONCE // len(roots), 1)
     for start in range(0, len(x), step):
         rows = x[start : start + step]
         # Many rows go through a few trees, whose nodes then stay in the cache.
-        few = np.array_split(roots, -(-len(roots) * len(rows) // _PATHS_AT_ONCE))
-        leaves = np.concatenate([_leaves(state, own, rows) for own in few])
+        few = max(_PATHS_AT_ONCE // len(rows), 1)
+        parts = pairwise([*range(0, len(roots), few), len(roots)])
+        leaves = np.concatenate([_leaves(state, bounds[a : b + 1], rows) for a, b in parts])
         yield state["value"].take(leaves.reshape(len(roots), -1), axis=0)
 
 
-def _leaves(state: State, roots: Array, rows: Array) -> Array:
-    children, cells = state["children"].ravel(), rows.ravel()
-    nodes = leaves = roots.repeat(len(rows))
-    paths = np.arange(len(nodes))
-    row_starts = np.tile(np.arange(len(rows)) * rows.shape[1], len(roots))
+def _leaves(state: State, bounds: Array, rows: Array) -> Array:
+    """`bounds` are the roots of some neighbouring trees, and the end of the last."""
+    own, cells = slice(first := bounds[0], bounds[-1]), rows.ravel()
+    feature, threshold = state["feature"][own].astype(np.intp), state["threshold"][own]
+    inner = state["children"][own, 0] >= 0
+    # A leaf leads to itself, since weeding out the paths that have ended costs more than a step.
+    itself = np.arange(len(inner))[:, None]
+    children = np.where(inner[:, None], state["children"][own] - first, itself).ravel()
+    nodes = (bounds[:-1] - first).repeat(len(rows))
+    paths, leaves = np.arange(len(nodes)), np.empty_like(nodes)
+    row_starts = np.tile(np.arange(len(rows)) * rows.shape[1], len(bounds) - 1)
     while len(paths):
-        # Weeding out the paths that have ended costs as much as a step.
-        for _ in range(3):
-            values = cells.take(row_starts + state["feature"].take(nodes))
-            ways = 2 * nodes + (values > state["threshold"].take(nodes))
-            # Children come after their parent, so a leaf's -1 keeps a path where it is.
-            nodes = np.maximum(nodes, children.take(ways))
+        for _ in range(4):
+            places = feature.take(nodes)
+            places += row_starts
+            right = cells.take(places) > threshold.take(nodes)
+            nodes += nodes
+            nodes += right
+            nodes = children.take(nodes)
         leaves[paths] = nodes
-        going = np.flatnonzero(children.take(2 * nodes) >= 0)
+        going = np.flatnonzero(inner.take(nodes))
         paths, nodes, row_starts = paths.take(going), nodes.take(going), row_starts.take(going)
+    leaves += first
     return leaves

@@ -153,9 +153,8 @@ def carry_out(
     final = next(results)
     assert isinstance(final, Fit)
     runtime, compute, training = study.method.runtime, study.method.compute, study.roles(None)[0]
-    # The folds are being fitted meanwhile.
-    gate, measures = None, {}
-    if runtime.guarded:
+    gate, measures = None, State()
+    if runtime.guarded:  # while the folds are still being fitted
         gate, measures = fit_gate(matrix, frame, training, final.steps, study.method.seed)
     cv = np.full((len(plan.folds) if plan else 0, frame.rows.count, len(classes)), np.nan)
     tested = plan.test if plan else np.zeros(frame.rows.count, bool)
