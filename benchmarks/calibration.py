@@ -85,7 +85,7 @@ def study(options, seed):
     for number, (name, (scheme, judged)) in enumerate(PLANS.items()):
         plan = make_plan(data[0].obs, scheme, seed)
         planned = [replace(matrix, plan=plan) for matrix in data]
-        bare = Workers(), Runtime(bare=True)
+        bare = Workers(), Runtime(guarded=False, explained=False)
         bundles = [train(matrix, options.model, params, seed, *bare) for matrix in planned]
         each = [rows for own in bundles for rows in from_bundle(own) if rows.set == judged]
         scores = [*score(MODELS[0], each[0], replace(request, positive="b"))]

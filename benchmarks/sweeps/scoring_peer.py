@@ -188,7 +188,7 @@ def gradients(bundle, path, steps=8):
     from mstools.store.bundle_file import read_bundle
 
     model, (x,) = read_bundle(Path(bundle)).model, read_matrix(path)
-    network, x = restored(model, torch.device("cpu")), torch.tensor(x * model.state["gain"][0])
+    network, x = restored(model, torch.device("cpu")), torch.tensor(x) * model.state["gain"][0]
     mean, total = x.mean(dim=0), 0
     for along in (torch.arange(steps) + 0.5) / steps:
         points = (mean + along * (x - mean)).requires_grad_()

@@ -18,14 +18,14 @@ from mstools.evaluation.predictions import (
     fold_name,
     with_all_labels,
 )
+from mstools.models import need_classes
 
 # A sheet's columns of these names would be misread in a table of predictions.
 _NOT_LISTED = ("set", "repeat", "fold", "prediction", "status", "seen", "fitted_on", *UNSHOWN)
 
 
 def plan_of(bundle: Bundle) -> Plan:
-    if not bundle.model.classes:
-        raise MsError("it is only pretrained", "give it to ms-train --init")
+    need_classes(bundle.model)
     if bundle.teacher:
         raise MsError("it learned a teacher's calls", "score its ms-predict table for new rows")
     if bundle.validation.plan is None:

@@ -11,6 +11,7 @@ from mstools.evaluation.predictions import Predictions
 from mstools.splitting.groups import Strata
 
 RESAMPLES, FEWEST_RESAMPLES = 1000, 250
+_MANY_REPEATS, _MANY_CLASSES = 4, 40  # beyond which there are fewer resamples
 # A class's groups are resampled in at most this many random lots, which have the same spread.
 _MOST_LOTS = 400
 Z = 1.959963984540054
@@ -40,7 +41,8 @@ class Sample:
         83:231, 1988) keeps the variance from shrinking when a class has few groups.
         """
         random = np.random.default_rng(seed)
-        count = min(max(4 * RESAMPLES // len(self.rows.calls), FEWEST_RESAMPLES), RESAMPLES)
+        share = min(1, _MANY_REPEATS / len(self.rows.calls), _MANY_CLASSES / len(self.sizes))
+        count = max(int(share * RESAMPLES), FEWEST_RESAMPLES)
         lots, parts, start = np.zeros(self.count, int), [], 0
         # A table may list the classes in another order than its bundle, which must not matter.
         for members in sorted(filter(len, self.strata.members), key=np.min):

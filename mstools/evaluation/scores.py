@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -53,6 +53,7 @@ class Request:
         return None if self.positive is None else rows.code_of(self.positive)
 
 
+Found = TypeVar("Found")
 Levels = dict[str, list[Figure]]
 
 
@@ -85,8 +86,8 @@ def _within(subset: str, rows: Predictions, request: Request, widening: float) -
 
 
 def _at_both_levels(
-    rows: Predictions, measure: Callable[[Predictions], Iterable[Figure]]
-) -> Levels:
+    rows: Predictions, measure: Callable[[Predictions], Iterable[Found]]
+) -> dict[str, list[Found]]:
     figures, grouped = list(measure(rows)), by_group(rows)
     return {"spectrum": figures, "group": figures if grouped is rows else list(measure(grouped))}
 
@@ -148,10 +149,14 @@ def _answered(rows: Predictions, overall: Levels, seed: int, widening: float) ->
 
 def fold_figures(rows: Predictions, request: Request) -> dict[str, dict[str, dict[str, float]]]:
     """Return the values by level, fold and metric."""
+
+    def measure(own: Predictions) -> Iterable[tuple[str, float]]:
+        return [*observed(own, request.code(own)).items(), ("n", len(own.labels))]
+
     levels: dict[str, dict[str, dict[str, float]]] = {level: {} for level in LEVELS}
     for name, fold in subsets.by_fold(rows):
-        for level, own in zip(LEVELS, (fold, by_group(fold)), strict=True):
-            levels[level][name] = observed(own, request.code(own)) | {"n": len(own.labels)}
+        for level, figures in _at_both_levels(fold, measure).items():
+            levels[level][name] = dict(figures)
     return levels
 
 

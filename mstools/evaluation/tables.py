@@ -50,7 +50,7 @@ def read_table(path: Path, scores: Sequence[str] = ()) -> Table:
 
 def _columns(path: Path, scores: set[str]) -> Table:
     def numeric(name: str) -> bool:
-        return name.startswith("p_") or name.lower() in scores
+        return name.lower().startswith("p_") or name.lower() in scores
 
     table = read_columns(
         path, "label", "give a bundle, or the output of ms-predict --samples", numeric

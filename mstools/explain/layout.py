@@ -6,7 +6,6 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle
-from mstools.core.errors import MsError
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.table import Table, Text
@@ -16,15 +15,15 @@ from mstools.explain.peaks import Peaks
 from mstools.explain.routes import SCALERS, ranks_columns, sources
 from mstools.explain.stored import Stored, steadiness_columns
 from mstools.explain.study import Ranking
+from mstools.models import need_classes
 
 DIRECTIONS = ["down", "up"]
 
 
 def check_classes(bundle: Bundle, positive: str | None) -> None:
-    if not (classes := bundle.model.classes):
-        raise MsError("it is only pretrained", "give it to ms-train --init, and explain the result")
+    need_classes(bundle.model)
     if positive is not None:
-        code_of(positive, classes)
+        code_of(positive, bundle.model.classes)
 
 
 def directions(signs: Array) -> Text:

@@ -133,7 +133,7 @@ def test_labels_and_predictions_alone_give_no_auc(tmp_path):
 
 
 def test_one_probability_is_enough_for_two_classes_and_the_file_is_the_group(tmp_path):
-    scores = scored(tmp_path, "file;label;p_b f;a;0,1 f;a;0,7 g;b;0,6 h;b;0,8")
+    scores = scored(tmp_path, "file;label;P_B f;a;0,1 f;a;0,7 g;b;0,6 h;b;0,8")
     assert (value(scores, "accuracy"), value(scores, "auc")) == (0.75, 0.75)
     assert (value(scores, "accuracy", "group"), value(scores, "n", "group")) == (1, 3)
 
