@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mstools.core.arrays import Array
 from mstools.core.errors import MsError
@@ -68,8 +69,8 @@ def calibration(models: Models, level: str = "spectrum", positive: str | None = 
         (line,) = axes.plot(*_reliability(rows, positive), marker="o", **look)
         whole = np.zeros(len(rows.labels), int), np.ones((1, 1))
         brier = measured(rows, *whole, None, curves=False)[ALL, "brier"][0]
-        entries.append((line, f"{name} (Brier score {brier:.3f})"))
-    legend(axes, entries)
+        entries.append((line, f"{name} (Brier {brier:.3f})"))
+    _legend(axes, entries)
     caption(page, "Probabilities are binned by tenths; sparse bins are joined.")
     return page
 
@@ -104,7 +105,6 @@ def _draw(axes: Axes, models: Models, positive: str | None, shape: _Shape, area:
         ]
         title = "Mean of the classes" if positive is None else f"Positive: {shown(positive)}"
     entries = []
-    inside = len(series) <= 5 and len(title or "") <= 30
     for name, rows, codes, look in series:
         if not (repeats := list(_by_repeat(rows, codes, shape))):
             continue
@@ -113,10 +113,17 @@ def _draw(axes: Axes, models: Models, positive: str | None, shape: _Shape, area:
                 axes.plot(x, y, color=look["color"], linewidth=0.5, alpha=0.35)
         x, y, value = _mean(repeats)
         entries.append((axes.plot(x, y, **look)[0], f"{name} ({area} {value:.3f})"))
-        # A short legend fits below curves that keep clear of the lower right corner.
-        inside &= len(name) <= 20 and bool(y[x >= 0.1].min() > 0.12 + 0.07 * len(series))
     if not entries:
         raise MsError("a curve needs held-out rows of two classes", "score more of them")
+    _legend(axes, entries, title)
+
+
+def _legend(axes: Axes, entries: list[tuple[Line2D, str]], title: str | None = None) -> None:
+    """A small legend goes into the lower right corner, if the curves keep clear of it."""
+    left = 0.85 - 0.02 * max(len(title or ""), *(len(name) for _, name in entries))
+    curves = (np.asarray(line.get_xydata()).T for line, _ in entries)
+    lowest = min(y[x >= left].min(initial=np.interp(left, x, y)) for x, y in curves)
+    inside = len(entries) <= 5 and left > 0 and lowest > 0.12 + 0.07 * len(entries)
     legend(axes, entries, title, None if inside else BESIDE)
 
 
