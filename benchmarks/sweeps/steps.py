@@ -77,6 +77,7 @@ def beside_maldiquant(steps, options):
 
 MALDI = "--sqrt --savgol 21,3 --baseline snip --tic"
 RAMAN = "--crop 700:1800 --despike 8 --savgol 9,3 --baseline airpls --vector"
+FUSED = "--components 20 --bands 950:1050 --top 50"
 CASES = [
     beside_maldiquant("sqrt savgol snip tic", MALDI),
     beside_maldiquant("sqrt savgol snip tic align peaks", f"{MALDI} --align 2000ppm --peaks 4"),
@@ -118,7 +119,7 @@ CASES = [
     beside("scikit-learn", "pca", "ms-select --components 20", "tall"),
     beside("scikit-learn", "pca", "ms-select --components 20", "sparse"),
     beside("skrebate", "relieff", "ms-select --method relieff --top 50", "raman"),
-    beside("skrebate", "fusion", "ms-select --method fusion --components 20 --top 50", "raman"),
+    beside("skrebate", "fusion", f"ms-select --method fusion {FUSED}", "raman"),
     Case(
         "a pipe of ms-norm, ms-select and ms-split, wide",
         "ms-norm --tic < wide.h5 | ms-select --top 200 | ms-split > out/c.h5",

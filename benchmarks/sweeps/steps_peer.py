@@ -1,10 +1,12 @@
 """Does a step with the usual library: steps_peer.py JOB MATRIX OUTPUT. Only values are written."""
 
 import sys
+import warnings
 
 import h5py
 import numpy as np
 
+warnings.simplefilter("ignore")
 job, source, target = sys.argv[1:]
 file = h5py.File(source)
 
@@ -113,7 +115,7 @@ def relieff(x):
 
 
 def fusion(x):
-    return np.hstack([pca(x), relieff(x)])
+    return np.hstack([pca(x), relieff(x[:, abs(file["var/position"][:] - 1000) <= 50])])
 
 
 if isinstance(x := file["X"], h5py.Group):

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from mstools.core.errors import MsError, listing
 from mstools.core.matrix import Matrix
-from mstools.editing.revise import frozen_steps
-from mstools.steps.chain import shrunk
+from mstools.steps.chain import frozen_steps, shrunk
 
 log = logging.getLogger(__name__)
 

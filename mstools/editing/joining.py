@@ -16,8 +16,9 @@ from mstools.core.record import record
 from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, join, join_text, take
 from mstools.editing.overlap import first_copies, report_shared, told_apart
-from mstools.editing.revise import frozen_steps, refitted, seen_by_group
+from mstools.editing.revise import refitted, seen_by_group
 from mstools.steps import kind_of
+from mstools.steps.chain import frozen_steps
 from mstools.steps.columns import spelled_as_in
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
 from mstools.store.matrix_file import open_matrix, restart_blocks

@@ -9,18 +9,11 @@ from mstools.binning.annotate import check_spelling
 from mstools.core.arrays import Array, among
 from mstools.core.errors import MsError, counted
 from mstools.core.matrix import Kept, Matrix
-from mstools.core.recipe import Step
 from mstools.core.table import Column, Table, Text, distinct, numbers, text
 from mstools.splitting.groups import units_of
-from mstools.steps import kind_of
-from mstools.steps.chain import extended
+from mstools.steps.chain import extended, frozen_steps
 
 log = logging.getLogger(__name__)
-
-
-def frozen_steps(matrix: Matrix) -> list[Step]:
-    """Return the learned steps whose input --shrink dropped."""
-    return [s for s in matrix.recipe.steps[: matrix.restart().step] if kind_of(s.name).fit]
 
 
 def seen_by_group(obs: Table) -> Table:

@@ -40,7 +40,7 @@ def _training_counts(plan: Plan, classes: Array, repeat: int | None) -> Array:
     left = np.tile(counts.sum(axis=0), (1 if repeat is None else len(plan.fold_names), 1))
     if repeat is not None:
         scored = plan.folds[repeat] != NOT_SCORED
-        pairs = plan.folds[repeat][scored].astype(int) * len(counts) + plan.units[scored]
-        folds, units = np.divmod(np.unique(pairs), len(counts))
-        np.subtract.at(left, folds, counts[units])
+        folds, units = plan.folds[repeat][scored], plan.units[scored]
+        _, first = np.unique(folds.astype(int) * len(counts) + units, return_index=True)
+        np.subtract.at(left, folds[first], counts[units[first]])
     return left

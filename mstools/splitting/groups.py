@@ -1,5 +1,7 @@
 """The units that must stay together, and how they are dealt out."""
 
+from __future__ import annotations  # or naming a generator would import numpy.random
+
 import heapq
 
 import numpy as np
@@ -42,7 +44,7 @@ class Strata:
     classes: list[int]
 
     @staticmethod
-    def of(units: Array, classes: Array) -> "Strata":
+    def of(units: Array, classes: Array) -> Strata:
         counts = class_counts(units, classes, (units.max() + 1, classes.max() + 1))
         by_rarity = np.argsort(np.count_nonzero(counts, axis=0), kind="stable")
         held = counts[:, by_rarity] > 0

@@ -1,5 +1,7 @@
 """Draws test, validation and training groups, and thins training rows."""
 
+from __future__ import annotations  # or naming a generator would import numpy.random
+
 import numpy as np
 
 from mstools.core.arrays import Array

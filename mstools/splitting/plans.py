@@ -1,5 +1,7 @@
 """Makes a plan from the options of ms-split."""
 
+from __future__ import annotations  # or naming a generator would import numpy.random
+
 import logging
 from dataclasses import replace
 
@@ -128,7 +130,7 @@ def _held_out(obs: Table, names: list[str], units: Array, scheme: Scheme, seed: 
 
 
 def _groups_in(units: Array) -> str:
-    return counted(len(np.unique(units)), "group")
+    return counted(len(set(units.tolist())), "group")
 
 
 def _test_rows(units: Array, classes: Array, scheme: Scheme, random: np.random.Generator) -> Array:

@@ -146,6 +146,11 @@ def shrunk(matrix: Matrix) -> Matrix:
     return replace(matrix, kept=None, obs=matrix.obs | {"fitted_on": seen})
 
 
+def frozen_steps(matrix: Matrix) -> list[Step]:
+    """Return the learned steps whose input --shrink dropped."""
+    return [s for s in matrix.recipe.steps[: matrix.restart().step] if kind_of(s.name).fit]
+
+
 def check_unseen(matrix: Matrix) -> None:
     """Refuse a plan that scores a group which shaped a step that cannot be refitted."""
     plan = matrix.plan

@@ -20,7 +20,7 @@ ON_CURVES += ["--align 2", "--lock-mass 2400"]
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
-        ("--despike -o a.h5", "SNR must be a number above 0, not '-o'"),
+        ("--despike -o a.h5", "--despike needs SNR"),
         ("--tic --baseline", "requires an argument"),
         ("--batch site,1", "MIN must be a whole number of 2"),
         ("--savgol 10,2", "10 is even; use 11"),
