@@ -1,5 +1,6 @@
 """What a user of scikit-learn, XGBoost and imbalanced-learn would write for the same jobs."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -89,6 +90,7 @@ def train(matrix, model, resample, folds="five"):
 def tune(matrix, model, draws):
     from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, StratifiedGroupKFold
 
+    os.environ["PYTHONWARNINGS"] = "ignore"  # a small fold may lack a class
     (x, y, groups), pipeline, draws = read_matrix(matrix), pipeline_of(model), int(draws)
     key, values = "C", np.geomspace(0.0001, 1, 1024 if draws else 5)
     if model == "knn":

@@ -1,5 +1,6 @@
 """ms-train"""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -118,6 +119,18 @@ def runtime_of(run: Run, device: str, checkpoint: str | None) -> "Runtime":
     return Runtime(device, Checkpoints(checkpoint) if checkpoint else None, run.workers.progress)
 
 
+def import_early(model: str, params: dict[str, Any]) -> None:
+    """In a pipe, this is done while the commands before are still at work."""
+    from mstools.training.fits import import_libraries
+
+    if model == "xgboost" and "sklearn" not in sys.modules:
+        # XGBoost works without scikit-learn, whose import is three quarters of its own.
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        import_libraries(model, {})
+        del sys.modules["sklearn"]
+    import_libraries(model, params)
+
+
 def write(run: Run, bundle: "Bundle", runtime: "Runtime | None" = None) -> None:
     from dataclasses import replace
 
@@ -168,7 +181,6 @@ def command(
     from mstools.models import configurable
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import input_name, seekable
-    from mstools.training.fits import import_libraries
     from mstools.training.resampling import check_resampling
     from mstools.training.train import train
 
@@ -196,8 +208,7 @@ def command(
         raise click.UsageError(f"--checkpoint is for networks, not {model}")
     runtime = runtime_of(run, device, checkpoint)
     run.check_output([source, init or distill or source, params.get("weights", source)], True)
-    # In a pipe this is done while the commands before are still at work.
-    import_libraries(model, params)
+    import_early(model, params)
     chosen = model, params, run.seed
     with seekable(source) as path, open_matrix(path) as matrix:
         if not earlier:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mstools.cli.shell import STDIO, Command, Function, Run, input_argument, scheduler_option
-from mstools.cli.train import assignments, model_options, write
+from mstools.cli.train import assignments, import_early, model_options, write
 
 TABLES = {
     "trials": "the final search's trials, in the order tried",
@@ -84,7 +84,7 @@ def command(
     from mstools.models import configurable
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import seekable
-    from mstools.training.fits import Runtime, import_libraries
+    from mstools.training.fits import Runtime
     from mstools.training.resampling import check_resampling
     from mstools.training.tuning import crossing, sobol, tables
     from mstools.training.tuning.space import default_space
@@ -104,7 +104,7 @@ def command(
             params | dict.fromkeys(searched & {"resample_factor", "smote_neighbours"}, 1)
         )
     writers = _writers(run, source, targets)
-    import_libraries(model, params | ({"resample": "any"} if "resample" in searched else {}))
+    import_early(model, params | ({"resample": "any"} if "resample" in searched else {}))
 
     with seekable(source) as path, open_matrix(path) as matrix:
         space = list(search) or default_space(model, matrix.rows.width, fixed)

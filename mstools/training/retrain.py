@@ -1,9 +1,11 @@
 """Repeats whatever made a bundle."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from mstools.core.arrays import Array
 from mstools.core.bundle import Bundle, Fitted
 from mstools.core.errors import MsError, counted
 from mstools.core.held import loaded
@@ -75,15 +77,29 @@ def as_trained(bundle: Bundle, matrix: Matrix, workers: Workers) -> tuple[Bundle
     matrix = extended(matrix, missing) if missing else matrix
     kept = matrix.restart()
     matrix = replace(matrix, kept=replace(kept, rows=loaded(kept.rows)))
-    refitted = retrain(bundle, matrix, workers)
-    again, known = refitted.validation, bundle.validation
-    test = calibrated(again.test, bundle.calibration)
-    for found, wanted in ((again.cv, known.cv), (test, known.test)):
-        if not np.allclose(found, wanted, rtol=0, atol=1e-4, equal_nan=True):
-            if bundle.model.training:
-                raise MsError(
-                    "training on it gives other predictions than the bundle's",
-                    f"{_REMEDY}, on the machine that ran it; or train it again here",
-                )
-            raise refusal("training on it gives other predictions, so its steps differ")
-    return replace(bundle, validation=again), matrix
+    again, known = retrain(bundle, matrix, workers).validation, bundle.validation
+    pairs = (again.cv, known.cv), (calibrated(again.test, bundle.calibration), known.test)
+    # Rounding decides where in its tolerance a logistic fit stops, so its steps are compared too.
+    loose = bundle.model.name == "logistic" and _same_steps(matrix.recipe.steps, steps, bundle)
+    if all(_agree(found, wanted, loose) for found, wanted in pairs):
+        return replace(bundle, validation=again), matrix
+    if bundle.model.training:
+        raise MsError(
+            "training on it gives other predictions than the bundle's",
+            f"{_REMEDY}, on the machine that ran it; or train it again here",
+        )
+    raise refusal("training on it gives other predictions, so its steps differ")
+
+
+def _same_steps(own: Sequence[Step], wanted: Sequence[Step], bundle: Bundle) -> bool:
+    """A search may have changed their params."""
+    if bundle.tuning:
+        return [step.name for step in own] == [step.name for step in wanted]
+    return len(own) == len(wanted) and all(map(Step.same_as, own, wanted))
+
+
+def _agree(found: Array, wanted: Array, loose: bool) -> bool:
+    apart = abs(np.nan_to_num(found, nan=-1) - np.nan_to_num(wanted, nan=-1))
+    if loose:
+        return bool(apart.sum() <= 0.03 * np.isfinite(wanted).sum())
+    return bool((apart <= 1e-4).all())

@@ -14,7 +14,7 @@ from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.frame import Frame
 from mstools.core.held import Picked, loaded
 from mstools.core.matrix import Matrix, unlabelled_count
-from mstools.core.parallel import Workers
+from mstools.core.parallel import Workers, unseen_progress
 from mstools.core.plan import VALIDATION, Plan
 from mstools.core.recipe import Params, State
 from mstools.core.record import record
@@ -132,7 +132,9 @@ def study_of(
     jobs = 1 if bulky else min(workers.jobs, room)
     fits = 1 + (len(list(plan.each_fold())) if plan else 0)
     method = Method(steps, model, params, seed, max(workers.jobs // fits, 1), max(jobs // fits, 1))
-    runtime = Runtime(guarded=runtime.guarded, explained=runtime.explained)
+    # A lone fit runs in this process, where a search may show its own progress.
+    progress = workers.progress if fits == 1 else unseen_progress
+    runtime = Runtime(progress=progress, guarded=runtime.guarded, explained=runtime.explained)
     method = replace(method, runtime=runtime, background=Background.of(matrix.recipe))
     return Study(frame, plan, classes, method, jobs)
 

@@ -4,6 +4,11 @@ import numpy as np
 import pytest
 
 from mstools.core.errors import MsError
+from mstools.core.parallel import Workers
+from mstools.core.recipe import Step
+from mstools.steps.chain import extended
+from mstools.store.matrix_file import write_matrix
+from mstools.training.retrain import as_trained
 from tests.studies import planned, study, trained
 
 
@@ -60,3 +65,21 @@ def test_workers_can_be_spawned_as_on_windows(sh):
     train = f'python -c "{spawning}; from mstools.cli.train import command; command()"'
     spawned = sh(f"{train} -j 2 study.h5 | ms-eval").stdout
     assert spawned == sh("ms-train study.h5 | ms-eval").stdout
+
+
+def test_a_logistic_bundle_knows_its_matrix_though_its_fits_stopped_elsewhere():
+    matrix = planned(study(effect=5).matrix(), folds=3)
+    bundle = trained(matrix)
+    bundle.validation.cv[0, 0] += [0.05, -0.05]
+    assert as_trained(bundle, matrix, Workers())[1].plan
+    # These give nearly the same answers.
+    with pytest.raises(MsError, match="its steps differ"):
+        as_trained(bundle, extended(matrix, [Step("standardize")]), Workers())
+
+
+def test_xgboost_is_imported_without_scikit_learn_unless_it_resamples(sh):
+    data = study(effect=2)
+    write_matrix(sh.folder / "m.h5", data[(data.labels == "a") | (np.arange(60) < 30)].matrix())
+    line = "ms-train m.h5 --model xgboost --param n_estimators=3 -o model.h5"
+    assert "sklearn.utils" not in sh(f"PYTHONPROFILEIMPORTTIME=1 {line}").stderr
+    sh(f"{line} --resample over")

@@ -16,6 +16,7 @@ from mstools.core.record import record
 from mstools.core.search import METRICS, Search, Trial
 from mstools.core.table import numbers
 from mstools.evaluation.metrics import ratio
+from mstools.models import NETWORKS
 from mstools.splitting.groups import Strata
 from mstools.splitting.holdouts import MORE_GROUPS
 from mstools.steps.chain import learning_from
@@ -107,9 +108,11 @@ class Trials:
 
     def score(self, candidates: Sequence[Params]) -> Array:
         if new := self.untried(candidates):
-            jobs = self.method.jobs
+            workers = Workers(jobs := self.method.jobs)
+            if self.method.model not in NETWORKS:  # a network shows its epochs
+                workers = replace(workers, progress=self.method.runtime.progress)
             self.splits.loaded  # noqa: B018 (once, for the workers to inherit)
-            self.note(new, Workers(jobs).map(Trials.fit_part, self, self.parts(new, jobs), ""))
+            self.note(new, workers.map(Trials.fit_part, self, self.parts(new, jobs), "searching"))
         return np.array([self._value(self.tried[tuple(own.values())]) for own in candidates])
 
     def untried(self, candidates: Sequence[Params]) -> list[Params]:
