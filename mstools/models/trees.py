@@ -81,7 +81,7 @@ def _leaves(state: State, bounds: Array, rows: Array) -> Array:
     itself = np.arange(len(inner))[:, None]
     children = np.where(inner[:, None], state["children"][own] - first, itself).ravel()
     nodes = (bounds[:-1] - first).repeat(len(rows))
-    paths, leaves = np.arange(len(nodes)), np.empty_like(nodes)
+    paths, leaves = np.arange(len(nodes)), np.empty(len(nodes), np.intp)
     row_starts = np.tile(np.arange(len(rows)) * rows.shape[1], len(bounds) - 1)
     while len(paths):
         for _ in range(4):
@@ -91,8 +91,7 @@ def _leaves(state: State, bounds: Array, rows: Array) -> Array:
             nodes += nodes
             nodes += right
             nodes = children.take(nodes)
-        leaves[paths] = nodes
+        leaves[paths] = nodes + first
         going = np.flatnonzero(inner.take(nodes))
         paths, nodes, row_starts = paths.take(going), nodes.take(going), row_starts.take(going)
-    leaves += first
     return leaves

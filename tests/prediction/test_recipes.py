@@ -1,10 +1,16 @@
 """Raw files and their matrix get the same answers, or the matrix is refused."""
 
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
 
+from mstools.core.recipe import Step
+from mstools.core.table import take
 from mstools.models import MODELS
+from mstools.prediction.answers import Predictor
+from mstools.steps.chain import extended
 from mstools.store.bundle_file import read_bundle, write_bundle
 from tests.models.libraries import params_of
 from tests.prediction.conftest import STAGES
@@ -84,3 +90,12 @@ def test_predicting_imports_no_library_that_fits(lab, name):
     imported = {line.split()[-1].split(".")[0] for line in done.stderr.splitlines()}
     assert "numpy" in imported and done.stdout.count("\tok\t") == 60
     assert not imported & {"sklearn", "scipy", "xgboost"}
+
+
+def test_an_average_of_other_replicates_is_still_recognised():
+    matrix, average = study(20, 3, effect=1).matrix(), [Step("average", {"column": "group"})]
+    matrix.obs["digest"] = np.arange(60) + 1
+    later = np.arange(60) % 3 > 0
+    fewer = replace(matrix, rows=matrix.rows.subset(later), obs=take(matrix.obs, later))
+    predictor = Predictor(trained(extended(matrix, average), "knn"), unrelated_groups=True)
+    assert predictor.of_matrix(extended(fewer, average))["seen"].present() == ["spectrum"]
