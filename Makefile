@@ -61,9 +61,8 @@ bench: $(VENV)/installed-bench
 	$(RUN)python benchmarks/run.py
 	$(RUN)python benchmarks/training.py
 	$(RUN)python benchmarks/networks.py
-	$(RUN)python benchmarks/imaging.py maps
 	$(RUN)python benchmarks/unattended.py idle
-	$(RUN)python benchmarks/report.py speed
+	$(RUN)python benchmarks/sweep.py $(VENV)/sweep
 
 $(RUN)pip:
 	$(PYTHON) -m venv $(VENV)

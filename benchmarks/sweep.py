@@ -44,13 +44,13 @@ def typical(line, folder, clock, limit=None):
     return statistics.median(getattr(run, clock) for run in runs), max(run.mb for run in runs)
 
 
-def row(case, inputs, options):
+def row(case, inputs, root, options):
     cells, seconds = [case.name, case.peer], {}
     for size, scale in SCALES.items():
         if size not in options.sizes:
             cells.append("")
             continue
-        (folder := options.folder / size).mkdir(parents=True, exist_ok=True)
+        (folder := root / size).mkdir(parents=True, exist_ok=True)
         prepare(f"{case.ours} {case.theirs}", folder, scale, inputs)
         ours, mb = seconds[size] = typical(case.ours, folder, options.clock)
         limit = max(PATIENCE * ours, LEAST_SECONDS) if options.clock == "wall" else None
@@ -78,5 +78,5 @@ if __name__ == "__main__":
         print("| Case | Peer | Small | Usual | Tenfold | Growth | MB |\n" + "|---" * 7 + "|")
         for case in module.CASES:
             if re.search(options.only, case.name):
-                print(row(case, inputs, options), flush=True)
+                print(row(case, inputs, options.folder / part, options), flush=True)
         print()

@@ -4,7 +4,7 @@ complete -c ms-explain -l samples -r -F -d 'Sample sheet that gives labels and g
 complete -c ms-explain -l label-from -x -d 'Take labels from the folders below PATH ('"'"'folder'"'"'), or any columns from a pattern of folders such as '"'"'{label}/{group}'"'"' or of file names such as '"'"'{label}_{group}_*'"'"''
 complete -c ms-explain -l axis-file -x -d 'Take a table'"'"'s positions from the file of this name beside it'
 complete -c ms-explain -l method -x -a 'linear treeshap paths gradients surrogate lime pattern permutation' -d 'How importance is worked out (default: the best that the model allows)'
-complete -c ms-explain -l positive -x -d 'The class that directions and fold changes refer to (default: the second of two)'
+complete -c ms-explain -l positive -x -d 'The class that directions and fold changes refer to (default: of two, the one that is not named like a control, or else the second)'
 complete -c ms-explain -l per -x -a 'study spectrum' -d 'Rank for all spectra together (default, if there are several) or for each'
 complete -c ms-explain -l contributions -d 'List what each marker adds to each spectrum'"'"'s answer'
 complete -c ms-explain -l trace -d 'List the ions behind each marker, from raw LC-MS files'

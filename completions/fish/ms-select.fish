@@ -6,7 +6,7 @@ complete -c ms-select -l components -x -d 'Keep this many principal components, 
 complete -c ms-select -l neighbours -l neighbors -x -d 'ReliefF'"'"'s neighbours in each class (default: 10, or as many as there are)'
 complete -c ms-select -l positions -l bands -x -d 'Keep, or choose among, only these m/z or shifts, as in 1004,1440:1460'
 complete -c ms-select -l positions-from -r -F -d 'Read them from a file: a list, or a table with the column '"'"'position'"'"''
-complete -c ms-select -l tolerance -x -d 'How far a feature may lie from its listed position (default: half a bin)'
+complete -c ms-select -l tolerance -x -d 'How far a feature may lie from its listed position, such as 0.5 or 10ppm (default: half a bin)'
 complete -c ms-select -l shrink -d 'Drop the other features from the file'
 complete -c ms-select -s o -l output -r -F -d 'Write to FILE, not standard output'
 complete -c ms-select -s j -l jobs -x -d 'Use up to N processes (default: the cores that may be used)'

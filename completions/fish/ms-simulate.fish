@@ -1,9 +1,11 @@
 # Written by `make generate`; do not edit.
 complete -c ms-simulate -f
+complete -c ms-simulate -l kind -x -a 'centroid maldi raman' -d 'Runs of centroided scans (the default), MALDI profiles, or Raman spectra'
 complete -c ms-simulate -l classes -x -d 'Number of classes (default: 2)'
 complete -c ms-simulate -l groups -x -d 'Number of patients, over all classes (default: 40)'
+complete -c ms-simulate -l sites -x -d 'Number of sites, each of which changes the peaks a little (default: 1)'
 complete -c ms-simulate -l replicates -x -d 'Files per patient (default: 3)'
-complete -c ms-simulate -l scans -x -d 'Scans per file (default: 5)'
+complete -c ms-simulate -l scans -x -d 'Scans per file of centroids (default: 5)'
 complete -c ms-simulate -l markers -x -d 'Peaks that differ by class; 0 makes the labels random (default: 10)'
 complete -c ms-simulate -l effect -x -d 'How far a marker is raised, in standard deviations between patients (default: 2)'
 complete -c ms-simulate -l image -x -d 'Write a slide of this size for each patient, as imzML with GeoJSON annotations'

@@ -141,7 +141,7 @@ class Recipe:
             # Beside bare numbers, a reader would take the derived columns for annotations.
             return f"{stem}{number}" if math.isnan(position) else f"at_{position:.15g}"
 
-        return list(map(name, columns.tolist(), positions, numbers + 1))
+        return list(map(name, columns.tolist(), positions.tolist(), (numbers + 1).tolist()))
 
     def _tensor_names(self) -> list[str]:
         if self.grid.windows is None:
