@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mstools.core.errors import MsError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "MsError",
     "bin_files",
