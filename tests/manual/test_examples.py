@@ -57,7 +57,7 @@ def test_msmce(warm):
     warm(STUDY)
     backbones = re.search(r"^BACKBONES = (.*)", read("examples/msmce.mk"), re.M)[1].split()
     assert {prefix + name for name in backbones for prefix in ("", "msmce-")} <= set(NETWORKS)
-    variables = "BIN='--width 4 --per file' SPLIT='--folds 2' BACKBONES='resnet50 transformer'"
+    variables = "BIN='--width 4' SPLIT='--folds 2' BACKBONES='resnet50 transformer'"
     make(warm, "msmce", f"{SAMPLES} {variables}")
     assert column(warm, "out/costs.tsv", "model").count("parameters") == 4
 

@@ -137,8 +137,9 @@ def on_loopback(sh, stack, blocks):
     """Start the page's scheduler and worker, and return the other blocks with their address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    (scratch := sh.folder / "scratch").mkdir()  # workers tidy up only some seconds after a task
     sh.env |= {
-        "DASK_TEMPORARY_DIRECTORY": str(sh.folder),
+        "TMPDIR": str(scratch),
         "DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS": repr(
             {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
         ),

@@ -114,7 +114,7 @@ def test_a_matrix_reads_as_it_is_exported_and_lets_no_selection_out(study):
 
 @pytest.mark.parametrize("zeros", [0, 0.6])
 def test_arrays_give_the_matrix_of_their_table(warm, zeros):
-    data = simulated(zeros=zeros).write(warm.folder / "table.csv")
+    data = simulated(features=60, zeros=zeros).write(warm.folder / "table.csv")
     warm("ms-bin table.csv -o theirs.h5")
     sheet = pd.DataFrame({"Label": data.labels, "group": data.groups})
     mstools.write_matrix("ours.h5", data.x[:, ::-1], data.positions[::-1], sheet)
