@@ -26,8 +26,8 @@ from mstools.cli import umbrella
 COMMANDS = {f"ms-{name}": umbrella.command_named(name) for name in umbrella.COMMANDS}
 COMMANDS["mstools"] = umbrella.command
 LIBRARIES = """imblearn.over_sampling imblearn.under_sampling matplotlib.backends.backend_pdf
-    matplotlib.backends.backend_svg pybaselines SALib.analyze.sobol SALib.sample.sobol
-    sklearn.discriminant_analysis sklearn.ensemble sklearn.manifold torch._dynamo xgboost"""
+    matplotlib.backends.backend_svg SALib.analyze.sobol SALib.sample.sobol
+    sklearn.ensemble sklearn.manifold torch._dynamo xgboost"""
 CLIENT = """#!/bin/sh
 "exec" {python} "-IS" "$0" "$@"
 import marshal, os, socket, sys
