@@ -47,7 +47,7 @@ def _answer(
     from itertools import chain
 
     from mstools.cli.predict import prepared
-    from mstools.prediction.news import News, check_independent
+    from mstools.prediction.news import News, check_independent, in_doubt
     from mstools.prediction.sources import matrices_among
     from mstools.readers.inputs import files_behind, find_inputs
     from mstools.readers.stamps import digest_of, stamp_of
@@ -61,10 +61,10 @@ def _answer(
     for matrix in matrices_among(asked.paths):
         raise UsageError("--state takes raw files, not a matrix", "leave out --state", matrix)
     axis_file, bundle = predictor.axis_file, predictor.bundle
-    among = None if added is None else pending
-    inputs = find_inputs(
-        asked.paths, asked.samples, asked.label_from, axis_file, True, among, added
-    )
+    search = asked.paths, asked.samples, asked.label_from, axis_file, True
+    inputs = find_inputs(*search, None if added is None else pending, added)
+    if added and in_doubt(inputs, added, pending):
+        inputs, added = find_inputs(*search), None
     ours = {*own_files(name), os.path.realpath(run.output)}
     names = {*map(os.path.basename, ours)}
     inputs = [

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 from mstools.core.errors import DeferredError, MsError, UsageError
 from mstools.core.parallel import Workers
@@ -12,8 +13,9 @@ from mstools.prediction.answers import Predictor
 from mstools.prediction.finishing import Finish
 from mstools.prediction.results import results_in
 from mstools.prediction.settling import of_still_files
+from mstools.readers import marked_by
 from mstools.readers.inputs import Input
-from mstools.readers.places import real_path
+from mstools.readers.places import acquisition, real_path
 from mstools.readers.stamps import Stamp, contexts_of, digest_of, stamp_of, unless_unsettled
 from mstools.steps import kind_of
 from mstools.store.state import ANSWERED, DEFERRED, Known, Result, State
@@ -50,6 +52,33 @@ def check_independent(predictor: Predictor) -> None:
             )
     if predictor.bundle.recipe.embedding:
         raise UsageError("it takes embeddings, and --state takes raw files", "leave out --state")
+
+
+def in_doubt(found: Sequence[Input], added: Sequence[str], pending: Sequence[str]) -> bool:
+    """Say whether a whole search might disagree with one that looked only near `added` files.
+
+    They may replace a `pending` input, as its namesake or by making its folder a vendor's. And a
+    folder that is only named like a vendor's passes for one while its spectra are overlooked.
+    """
+    waiting = [Path(real_path(path)) for path in pending]
+    stems, above = {*map(_stem, waiting)}, {own for path in waiting for own in path.parents}
+    for name in added if waiting else ():
+        path = Path(real_path(name))
+        marks_above = path.parent in above and acquisition(name) != name
+        if marks_above or not stems.isdisjoint(map(_stem, (path, *path.parents))):
+            return True
+    return any(map(_unmarked_folder, {item.path for item in found} - {*pending}))
+
+
+def _stem(path: Path) -> tuple[Path, str]:
+    return path.parent, path.name.partition(".")[0]
+
+
+def _unmarked_folder(path: str) -> bool:
+    try:
+        return not marked_by(os.listdir(path))
+    except OSError:
+        return False
 
 
 @record

@@ -72,6 +72,24 @@ def test_added_files_are_found_as_a_whole_search_would_find_them(lab):
 
 
 @pytest.mark.parametrize(
+    ("waiting", "added", "news"),
+    [
+        ("z.dat", "z.txt", ["out/z.txt"]),
+        ("run/method.txt", "run/fid", ["out/run"]),
+        ("z.txt", "plate.raw/notes.txt", ["out/z.txt"]),
+    ],
+)
+def test_an_addition_brings_no_input_that_a_whole_search_passes_over(lab, waiting, added, news):
+    acquire(lab.folder / "out/plate.raw/a.txt", 100)
+    acquire(lab.folder / "out" / waiting, 101, age=0)
+    lab(f"sleep 0.05; {RUN} --settle 600")
+    acquire(lab.folder / "out" / added, 102, age=0)
+    lab(f"sleep 0.05; {RUN} --settle 600")
+    listed = [row["file"] for row in lab.table("ms-info seen --answers")]
+    assert listed == ["out/plate.raw/a.txt", *news]
+
+
+@pytest.mark.parametrize(
     ("change", "added"),
     [
         ("true", []),
