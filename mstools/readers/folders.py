@@ -142,10 +142,16 @@ def is_sheet(path: str, suffix: str) -> bool:
         return False
     from mstools.readers.text.names import named_pair
 
-    names = lines[found[0]].lower()
+    names, *below = (line.lower() for line in lines[found[0] :])
     cells = split(names, found[1])
-    spectra = re.search(r"\d\d[.,;\t]", names) or any(map(is_number, cells)) or named_pair(cells)
-    return bool(re.search(r"\b(label|group)\b", names)) and not spectra
+    pair = [cells[at] for at in named_pair(cells) or ()]
+    pixels = pair == ["x", "y"] and any(".imzml" in line for line in below)
+    if re.search(r"\d\d[.,;\t]", names) or any(map(is_number, cells)) or (pair and not pixels):
+        return False
+    # A title above a spectrum may read "File, control group 1".
+    values = any(all(is_number(cell.strip()) for cell in line.split(found[1])) for line in below)
+    loosely = re.search(r"\b(label|group)\b", names) and not values
+    return bool(loosely or {"label", "group"} & {*cells})
 
 
 def _start(path: str) -> bytes:

@@ -67,7 +67,8 @@ def find_inputs(
     beside = {other for name in paths for other in companions(name, axis_file) if other != name}
     for name in (name for name in paths if (among is None or added) and name not in beside):
         for path, place in _behind(acquisition(name), axis_file, watched, added):
-            item = Input(_tidy(path), path, error=_misplaced(name) if path == name else None)
+            error = _misplaced(name, axis_file) if path == name else None
+            item = Input(_tidy(path), path, error=error)
             found.setdefault(place, listed.get(place) or item)
     for path in among or ():
         found[real_path(path)] = listed.get(real_path(path)) or Input(_tidy(path), path)
@@ -102,10 +103,11 @@ def _behind(
     return found
 
 
-def _misplaced(path: str) -> MsError | None:
+def _misplaced(path: str, axis_file: str | None) -> MsError | None:
     if (suffix := suffix_of(path)) == ".ibd":
         return MsError("it holds only an image's values", "name the .imzML file beside it", path)
-    if os.path.isfile(path) and is_sheet(path, suffix):
+    # With an axis file, a table of spectra names no positions either.
+    if not axis_file and os.path.isfile(path) and is_sheet(path, suffix):
         return MsError("it is a sample sheet, not spectra", "give it with --samples", path)
     return None
 

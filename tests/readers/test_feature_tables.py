@@ -140,3 +140,9 @@ def test_a_peak_list_is_no_feature_table(tmp_path):
     (tmp_path / "t.csv").write_text("id,mz,rt,height,area\n1,100.5,1,5,9\n2,101.5,2,6,9\n")
     (spectra,) = readers.read_whole(tmp_path / "t.csv", Wanted())
     assert (spectra.features, spectra.points.intensities.tolist()) == (None, [5, 6])
+
+
+def test_a_row_of_totals_is_no_feature(tmp_path):
+    header = "row ID,row m/z,row retention time,a.mzML Peak area"
+    with pytest.raises(MsError, match="its last row, 'Total', is no feature"):
+        read(tmp_path, [header, "1,100,1,5", "2,200,2,6", "Total,300,3,11"])

@@ -158,3 +158,20 @@ def test_a_failed_lookup_is_no_patient(sh, tree):
     tree("a.txt")
     tree("sheet.csv", text="file,label,group\na.txt,ill,#N/A\n")
     assert "spreadsheet error #N/A" in sh.fails("ms-bin --samples sheet.csv -o m.h5")
+
+
+@pytest.mark.parametrize(
+    ("text", "axis_file", "is_sheet"),
+    [
+        ("file,label,group,x,y\na.imzML,tumour,p1,10,29\n", None, True),
+        ("file,label\n1,0\n2,1\n", None, True),
+        ("file,label,x,y\na.spc,tumour,400,29\n", None, False),
+        ("file,label,x,y,mz,intensity\na.imzML,tumour,1,1,400,29\n", None, False),
+        ("File\tcontrol group A.spc\n400\t1\n401\t2\n", None, False),
+        ("file,label,V1,V2,V3\na.spc,tumour,1,2,3\n", "axis.txt", False),
+    ],
+)
+def test_a_sheet_named_as_a_path_is_told_from_spectra(tree, text, axis_file, is_sheet):
+    tree("t.csv", text=text)
+    (item,) = find_inputs(["t.csv"], None, axis_file=axis_file)
+    assert bool(item.error) == is_sheet

@@ -22,6 +22,7 @@ from mstools.readers.cells import (
 )
 from mstools.readers.decimals import listed
 from mstools.readers.records import TITLE_LINES
+from mstools.readers.text.names import SUMMARY
 
 _GAPS = {"", "na", "nan", "n/a", "#n/a", "null", "n. def."}
 
@@ -177,6 +178,8 @@ def _findings(path: Path, found: Found) -> tuple[list[str], list[int], list[list
             rows.append(cells + [""] * (len(header) - len(cells)))
     if not rows:
         raise MsError("it has a header but no features", "export it again")
+    if SUMMARY.match(rows[-1][0]):
+        raise MsError(f"its last row, '{rows[-1][0]}', is no feature", "delete that row")
     return header, lines, rows
 
 
