@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 def read_table(path: Path, scores: Sequence[str] = ()) -> Table:
     """Return the labelled rows. `scores` names the columns of numbers, other than p_CLASS."""
     table = _columns(path, {name.lower() for name in scores})
+    if not scores and (spaced := _spaced(table)):
+        table = {spaced.get(name, name): own for name, own in _columns(path, {*spaced}).items()}
     # Beside answers, a column of this name is the user's, and may hold anything.
     if not (scores or _has_answers(table)) and isinstance(table.get("score"), Text):
         table = _columns(path, {"score"})
@@ -56,6 +58,12 @@ def _columns(path: Path, scores: set[str]) -> Table:
         path, "label", "give a bundle, or the output of ms-predict --samples", numeric
     )
     return with_roles({_spelled(name): column for name, column in table.items()})
+
+
+def _spaced(table: Table) -> dict[str, str]:
+    """Map a header such as "P Case" to its p_CLASS. One such as "p value" names no class."""
+    names = {f"p {name.lower()}": f"p_{name}" for name in text(table, "label").names}
+    return {given: own for given, own in names.items() if given in table and own not in table}
 
 
 def _has_answers(table: Table) -> bool:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mstools.core.errors import MsError
+from mstools.evaluation.tables import from_table, read_table
 from mstools.readers import printed
 from mstools.readers.printed import read_columns
 from mstools.readers.records import read_records
@@ -70,3 +71,11 @@ def test_a_line_of_totals_is_refused(tmp_path, rows):
 @pytest.mark.parametrize("rows", ["average,1,1 good,0,1 average,1,0", "AB,case,1 SD,control,0"])
 def test_a_class_or_a_patient_may_have_such_a_name(tmp_path, rows):
     assert len(read(tmp_path / "t.csv", f"x,y,p {rows} ".replace(" ", "\n"))["p"]) > 1
+
+
+def test_a_space_may_stand_in_p_class(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("label,prediction,P case,p value\nCase,Case,0.75,<0.05\nwell,well,0.25,ns\n")
+    (rows,) = from_table(read_table(path), None, None)
+    assert rows.classes == ["Case", "well"]
+    assert rows.values.tolist() == [[[0.75, 0.25], [0.25, 0.75]]]
