@@ -14,9 +14,9 @@ import numpy as np
 from measure import median_seconds, run
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from mstools.core.cluster import Cluster
 from mstools.core.parallel import Workers
-from mstools.core.processes import apart, end_stand_in
+from mstools.core.parallel.cluster import Cluster
+from mstools.core.parallel.processes import apart, end_stand_in
 from tests.cluster.daemons import Daemons
 
 

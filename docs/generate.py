@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from mstools.cli import umbrella
-from mstools.cli.shell import option_help
+from mstools.cli.shared.shell import option_help
 from mstools.models import MODELS, NETWORKS, model_named, network_named
 from mstools.models.interface import CLASS_WEIGHT, Setting
 from mstools.models.networks.catalog import TRAINING

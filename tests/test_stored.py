@@ -7,30 +7,39 @@ import csv
 import shutil
 from pathlib import Path
 
+import h5py
 import pytest
+
+import mstools
 
 STORED = Path(__file__).parent / "stored"
 BUNDLES = sorted(path for path in STORED.glob("*/*.h5") if path.stem != "matrix")
 
 
-def rows_of(path, delimiter):
+def rows_of(path):
     with open(path, encoding="utf-8") as file:
-        return list(csv.DictReader(file, delimiter=delimiter))
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
 @pytest.mark.parametrize("bundle", BUNDLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_bundle_gives_the_answers_that_it_gave(sh, bundle):
-    shutil.copy(bundle.with_name("new.csv"), sh.folder)
-    found = sh.table(f"ms-predict {bundle} new.csv")
-    for row, then in zip(found, rows_of(bundle.with_suffix(".tsv"), "\t"), strict=True):
-        for name, cell in then.items():
-            if name.startswith("p_"):
-                assert float(row[name]) == pytest.approx(float(cell), abs=1e-4)
-            elif name == "distance":
-                assert float(row[name]) == pytest.approx(float(cell), abs=0.011)
-            else:
-                assert row[name] == cell
-    assert any(row["metric"] == "balanced_accuracy" for row in sh.table(f"ms-eval {bundle}"))
+def test_a_bundle_gives_the_answers_that_it_gave(monkeypatch, bundle):
+    monkeypatch.chdir(bundle.parent)
+    found, then = mstools.predict(bundle, "new.csv"), rows_of(bundle.with_suffix(".tsv"))
+    for name in then[0]:
+        cells = [row[name] for row in then]
+        if name.startswith("p_") or name == "distance":
+            margin = 0.011 if name == "distance" else 1e-4
+            assert found[name] == pytest.approx([*map(float, cells)], abs=margin)
+        else:
+            assert [*map(str, found[name])] == cells
+    assert "balanced_accuracy" in mstools.scores(bundle)["metric"]
+
+
+def test_a_newer_bundle_is_refused(sh):
+    shutil.copy(STORED / "version2/lda.h5", sh.folder)
+    with h5py.File(sh.folder / "lda.h5", "r+") as file:
+        file["uns/mstools/version"][()] = "99"
+    assert "format version 99 is newer" in sh.fails(f"ms-predict lda.h5 {STORED}/version2/new.csv")
 
 
 @pytest.mark.parametrize("version", ["version1", "version2"])

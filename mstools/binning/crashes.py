@@ -12,7 +12,7 @@ import numpy as np
 from mstools import readers
 from mstools.core.errors import DamagedError, MsError, about
 from mstools.core.parallel import Workers
-from mstools.core.processes import Crash, in_brief
+from mstools.core.parallel.processes import Crash, in_brief
 from mstools.core.spectra import Spectra, Wanted
 from mstools.readers.formats import FORMATS
 from mstools.readers.inputs import Input

@@ -21,7 +21,7 @@ from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.grid import Grid
 from mstools.core.matrix import Matrix
 from mstools.core.parallel import Workers
-from mstools.core.processes import Crash, end_stand_in
+from mstools.core.parallel.processes import Crash, end_stand_in
 from mstools.core.recipe import Recipe
 from mstools.core.record import record
 from mstools.core.rows import Rows, mostly_zeros

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.shell import (
+from mstools.cli.shared.shell import (
     PARTLY_FAILED,
     STDIO,
     Command,
@@ -15,7 +15,7 @@ from mstools.cli.shell import (
     label_from_option,
     scheduler_option,
 )
-from mstools.cli.types import Positive, Range, Shares, settle_option
+from mstools.cli.shared.types import Positive, Range, Shares, settle_option
 
 if TYPE_CHECKING:
     from mstools.binning.study import Study
@@ -126,7 +126,7 @@ def command(
     inputs = find_inputs(paths, samples, label_from, axis_file, watched=update)
     run.check_output(files_behind(inputs, samples, axis_file), binary=True)
     if update or settle:
-        from mstools.cli.growing import bin_still_files
+        from mstools.cli.details.growing import bin_still_files
 
         return bin_still_files(run, inputs, request, keep_going, update, settle or 0)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run
+from mstools.cli.shared.shell import STDIO, Command, Run
 from mstools.core.errors import about, listing, printable
 
 
@@ -18,7 +18,7 @@ def command(run: Run, names: tuple[str, ...], origin: str | None) -> None:
     from contextlib import ExitStack
     from pathlib import Path
 
-    from mstools.cli.filters import watched, write
+    from mstools.cli.shared.filters import watched, write
     from mstools.editing.joining import Source, joined
     from mstools.editing.label import settable
     from mstools.store.pipes import input_name, seekable

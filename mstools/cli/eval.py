@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run, threshold_option
+from mstools.cli.shared.shell import STDIO, Command, Run, threshold_option
 
 PERMUTATIONS = 199
 
@@ -72,7 +72,7 @@ def command(run: Run, sources: tuple[str, ...], **options: Any) -> None:
     """Score bundles on their held-out rows, or tables from ms-predict, and compare several."""
     _check(sources := sources or (STDIO,), options)
 
-    from mstools.cli.evaluating import Asked, evaluate, list_predictions
+    from mstools.cli.details.evaluating import Asked, evaluate, list_predictions
 
     if options.pop("predictions"):
         return list_predictions(run, sources[0])

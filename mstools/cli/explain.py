@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.shell import (
+from mstools.cli.shared.shell import (
     PARTLY_FAILED,
     STDIO,
     Command,
@@ -14,7 +14,7 @@ from mstools.cli.shell import (
     label_from_option,
     unrelated_groups_option,
 )
-from mstools.cli.types import Tolerance
+from mstools.cli.shared.types import Tolerance
 from mstools.core.errors import printable
 
 if TYPE_CHECKING:
@@ -117,8 +117,8 @@ def command(run: Run, model: str, paths: tuple[str, ...], device: str, **options
     """Rank the m/z values or shifts that drive a model."""
     _check(model, paths, options)
 
-    from mstools.cli.explaining import Request, caption, explained, for_a_screen
-    from mstools.cli.tables import on_terminal, write_table
+    from mstools.cli.details.explaining import Request, caption, explained, for_a_screen
+    from mstools.cli.shared.tables import on_terminal, write_table
     from mstools.core.compute import Compute
 
     compute = Compute(device, "float32", run.jobs)

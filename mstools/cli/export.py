@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.imaging import files_meant, placement_of, placement_options
-from mstools.cli.shell import STDIO, Command, Run
+from mstools.cli.shared.imaging import files_meant, placement_of, placement_options
+from mstools.cli.shared.shell import STDIO, Command, Run
 from mstools.core.errors import printable
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def command(
 def _write_regions(
     run: Run, source: str, placement: "Placement", column: str | None, slide: str | None
 ) -> None:
-    from mstools.cli.tables import text_output
+    from mstools.cli.shared.tables import text_output
     from mstools.reports.maps.geojson import regions_of
     from mstools.reports.maps.pixels import read_pixels
     from mstools.store.pipes import seekable
@@ -76,7 +76,7 @@ def _write_regions(
 
 
 def _write_matrix(run: Run, source: str, format: str, annotations: bool, fitted: bool) -> None:
-    from mstools.cli.filters import watched
+    from mstools.cli.shared.filters import watched
     from mstools.editing.export import exported
     from mstools.store.matrix_file import open_matrix
     from mstools.store.pipes import check_target, seekable
@@ -91,7 +91,7 @@ def _write_matrix(run: Run, source: str, format: str, annotations: bool, fitted:
             write_imzml(run.output, matrix)
             return
 
-        from mstools.cli.tables import on_terminal, text_output
+        from mstools.cli.shared.tables import on_terminal, text_output
         from mstools.editing.delimited import lines
 
         separator, shown = "," if format == "csv" else "\t", printable if on_terminal(run) else str

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run, axis_file_option
+from mstools.cli.shared.shell import STDIO, Command, Run, axis_file_option
 
 
 @click.command("ms-info", cls=Command)
@@ -37,7 +37,7 @@ def command(
 
     import os
 
-    from mstools.cli import tables
+    from mstools.cli.shared import tables
     from mstools.core.table import Text
     from mstools.readers.inputs import Input, files_behind, find_inputs
     from mstools.readers.places import acquisition
@@ -57,7 +57,7 @@ def command(
 
 
 def _list_state(run: Run, source: str, drift: bool) -> None:
-    from mstools.cli.tables import write_table
+    from mstools.cli.shared.tables import write_table
     from mstools.reports.drift import by_day
     from mstools.reports.states import every_answer
     from mstools.store.pipes import seekable
@@ -101,7 +101,7 @@ def _of_file(
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    from mstools.cli.tables import cell
+    from mstools.cli.shared.tables import cell
 
     def shown(value: Any) -> str:
         if isinstance(value, dict):

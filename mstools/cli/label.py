@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from mstools.cli.imaging import (
+from mstools.cli.shared.imaging import (
     clip_option,
     files_meant,
     placement_of,
     placement_options,
     tissue_rule,
 )
-from mstools.cli.ordered import InOrderTyped
-from mstools.cli.shell import Run, input_argument
-from mstools.cli.types import Positive
+from mstools.cli.shared.ordered import InOrderTyped
+from mstools.cli.shared.shell import Run, input_argument
+from mstools.cli.shared.types import Positive
 
 
 @click.command("ms-label", cls=InOrderTyped)
@@ -105,7 +105,7 @@ def command(
         raise click.UsageError("--smooth needs --segment")
     options = [(name, tissue_rule(own) if name == "tissue" else own) for name, own in options]
 
-    from mstools.cli.filters import rewrite
+    from mstools.cli.shared.filters import rewrite
     from mstools.editing.label import edited, edits_of
     from mstools.editing.pixels import PixelEdits
     from mstools.imaging.regions import Regions

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from mstools.cli.ordered import InOrderTyped
-from mstools.cli.shell import Run, input_argument
+from mstools.cli.shared.ordered import InOrderTyped
+from mstools.cli.shared.shell import Run, input_argument
 from mstools.cli.steps import StepOption, signal, study
 
 
@@ -17,7 +17,7 @@ def command(run: Run, source: str, typed: list[tuple[StepOption, Any]]) -> None:
     if not (steps := [option.step(value) for option, value in typed]):
         raise click.UsageError("name at least one step, such as --tic")
 
-    from mstools.cli.filters import rewrite
+    from mstools.cli.shared.filters import rewrite
     from mstools.core.matrix import Matrix
     from mstools.core.recipe import Step
     from mstools.steps.chain import extended

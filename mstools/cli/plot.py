@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from mstools.cli.imaging import check_placement, clip_option, files_meant, placement_options
-from mstools.cli.plot_kinds import KINDS, AnyKind, advice, check_fit
-from mstools.cli.shell import (
+from mstools.cli.details.plot_kinds import KINDS, AnyKind, advice, check_fit
+from mstools.cli.shared.imaging import check_placement, clip_option, files_meant, placement_options
+from mstools.cli.shared.shell import (
     STDIO,
     Command,
     Run,
@@ -19,7 +19,7 @@ from mstools.cli.shell import (
     label_from_option,
     threshold_option,
 )
-from mstools.cli.types import Positive, Range, Tolerance
+from mstools.cli.shared.types import Positive, Range, Tolerance
 from mstools.core.errors import MsError, about, listing
 
 FORMATS = ("png", "svg", "pdf")
@@ -257,7 +257,7 @@ def _write(run: Run, kind: str, page: Any, format: str, title: str) -> None:
     from mstools.store.pipes import output
 
     if format == "text":
-        from mstools.cli.sketch import sketch
+        from mstools.cli.details.sketch import sketch
 
         return sketch(run, page, title)
     if KINDS[kind].function.startswith("maps"):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from mstools.cli.imaging import tissue_rule
-from mstools.cli.shell import (
+from mstools.cli.shared.imaging import tissue_rule
+from mstools.cli.shared.shell import (
     PARTLY_FAILED,
     STDIO,
     Command,
@@ -17,7 +17,7 @@ from mstools.cli.shell import (
     scheduler_option,
     unrelated_groups_option,
 )
-from mstools.cli.types import Positive, settle_option
+from mstools.cli.shared.types import Positive, settle_option
 from mstools.core.errors import MsError, about, listing
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def command(run: Run, state: str | None, **options: Any) -> int:
             option = name.replace("_", "-")
             raise click.UsageError(f"--{option} is for answers, and --embed gives none")
     if state:
-        from mstools.cli.watching import answer_news
+        from mstools.cli.details.watching import answer_news
 
         return answer_news(run, asked, state)
 
@@ -157,7 +157,7 @@ def prepared(run: Run, asked: Asked) -> "tuple[Predictor, Finish]":
 
 
 def write_lines(run: Run, lines: "Table") -> None:
-    from mstools.cli.tables import on_terminal, write_table
+    from mstools.cli.shared.tables import on_terminal, write_table
     from mstools.prediction.tables import abridged
 
     write_table(run, abridged(lines) if on_terminal(run) else lines)

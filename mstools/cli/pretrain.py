@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import Command, Run, input_argument
+from mstools.cli.shared.shell import Command, Run, input_argument
 from mstools.cli.train import assignments, checkpoint_option, network_options, runtime_of, write
 from mstools.models import NETWORKS
 

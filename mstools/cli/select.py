@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.shell import Command, Run, input_argument
-from mstools.cli.types import Positive, Size, Tolerance
+from mstools.cli.shared.shell import Command, Run, input_argument
+from mstools.cli.shared.types import Positive, Size, Tolerance
 
 if TYPE_CHECKING:
     from mstools.core.matrix import Matrix
@@ -98,7 +98,7 @@ def command(
         raise click.UsageError("give --positions or --positions-from")
     params = _params(name, given)
 
-    from mstools.cli.filters import rewrite
+    from mstools.cli.shared.filters import rewrite
     from mstools.core.recipe import Step
     from mstools.steps.chain import extended, shrunk
 

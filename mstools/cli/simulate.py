@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Run
-from mstools.cli.types import Positive
+from mstools.cli.shared.shell import STDIO, Command, Run
+from mstools.cli.shared.types import Positive
 
 
 def _count(name: str, default: int, least: int, most: int, what: str) -> click.Option:

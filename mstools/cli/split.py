@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import Command, Run, input_argument
-from mstools.cli.types import Positive, Size
+from mstools.cli.shared.shell import Command, Run, input_argument
+from mstools.cli.shared.types import Positive, Size
 
 DEFAULT_FOLDS = 5
 
@@ -74,7 +74,7 @@ def command(
 
     from dataclasses import replace
 
-    from mstools.cli.filters import rewrite
+    from mstools.cli.shared.filters import rewrite
     from mstools.core.matrix import Matrix
     from mstools.editing.conditions import Condition
     from mstools.splitting.plans import Scheme, make_plan, regrouped

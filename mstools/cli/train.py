@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from mstools.cli.shell import (
+from mstools.cli.shared.shell import (
     STDIO,
     Command,
     Function,

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mstools.cli.shell import STDIO, Command, Function, Run, input_argument, scheduler_option
+from mstools.cli.shared.shell import STDIO, Command, Function, Run, input_argument, scheduler_option
 from mstools.cli.train import assignments, import_early, model_options, write
 
 TABLES = {
@@ -124,7 +124,7 @@ def command(
             "matrix": lambda: crossing.cross_matrix(study, tuner, run.workers),
         }
         made = {name: makers[name]() for name in targets}
-    from mstools.cli.tables import write_table
+    from mstools.cli.shared.tables import write_table
 
     for name, table in made.items():
         write_table(writers[name], table)

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-from mstools.cli.shell import Guarded, version_option
+from mstools.cli.shared.shell import Guarded, version_option
 
 COMMANDS = (
     "bin",

@@ -7,12 +7,12 @@ import re
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.columns import column_named
 from mstools.core.errors import MsError, UsageError, listing
 from mstools.core.record import record
 from mstools.core.roles import CONTROLS, is_control
 from mstools.core.table import Column, Table, Text, text
 from mstools.readers.cells import Dialect, decimal_mark
-from mstools.steps.columns import column_named
 
 log = logging.getLogger(__name__)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

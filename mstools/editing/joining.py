@@ -9,6 +9,7 @@ import numpy as np
 
 from mstools.binning.annotate import check_spelling
 from mstools.core.blocks import Block, Sparse
+from mstools.core.columns import spelled_as_in
 from mstools.core.errors import MsError, about, listing
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.recipe import Recipe, Step
@@ -19,7 +20,6 @@ from mstools.editing.overlap import first_copies, report_shared, told_apart
 from mstools.editing.revise import refitted, seen_by_group
 from mstools.steps import kind_of
 from mstools.steps.chain import frozen_steps
-from mstools.steps.columns import spelled_as_in
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
 from mstools.store.matrix_file import open_matrix, restart_blocks
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.columns import column_named, spelled_as_in
 from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.matrix import Matrix
 from mstools.core.roles import is_control, with_roles
@@ -20,7 +21,6 @@ from mstools.editing.revise import revised, seen_by_group
 from mstools.editing.sheets import attached
 from mstools.readers.columns import KNOWN, NUMERIC, RESERVED
 from mstools.splitting.plans import regrouped
-from mstools.steps.columns import column_named, spelled_as_in
 
 log = logging.getLogger(__name__)
 # Gives new columns for the same rows, or marks the rows that stay. Its matrix is as it was before

@@ -8,6 +8,7 @@ import numpy as np
 
 from mstools.binning.annotate import picked, pixel_groups
 from mstools.core.arrays import Array, offsets_of
+from mstools.core.columns import column_named, spelled_as_in
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.core.matrix import named_groups
 from mstools.core.record import record
@@ -16,7 +17,6 @@ from mstools.editing.paths import paired
 from mstools.readers.columns import NUMERIC, carried
 from mstools.readers.records import read_records
 from mstools.readers.sheet import Entry, read_sheet
-from mstools.steps.columns import column_named, spelled_as_in
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.columns import spelled_as_in
 from mstools.core.errors import MsError, listing
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, take, text
-from mstools.steps.columns import spelled_as_in
 
 MOST_CELLS = 100_000_000
 

@@ -17,7 +17,7 @@ from mstools.binning.resample import is_profile
 from mstools.binning.shares import Task, shared_out
 from mstools.core.errors import MsError, about
 from mstools.core.parallel import Workers
-from mstools.core.processes import Crash
+from mstools.core.parallel.processes import Crash
 from mstools.core.spectra import NOT_MS, Spectra, Wanted
 from mstools.core.table import length, numbers
 from mstools.readers.inputs import Input

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.core.arrays import Array, among
-from mstools.core.errors import MsError, counted, listing
-from mstools.core.matrix import UNSHOWN, named_groups, unlabelled_count
+from mstools.core.columns import column_named
+from mstools.core.errors import MsError, counted
+from mstools.core.matrix import named_groups, unlabelled_count
 from mstools.core.plan import NOT_SCORED, TRAIN, UNUSED, Plan
 from mstools.core.record import record
 from mstools.core.table import Table, Text, distinct, numbers, text
@@ -51,11 +52,7 @@ def classes_of(labels: Text) -> list[str]:
 
 def column(obs: Table, name: str) -> Text:
     """Return a column that the user named, which every labelled row must fill."""
-    matches = [name] if name in obs else [key for key in obs if key.lower() == name.lower()]
-    if not matches:
-        known = listing((key for key in obs if key not in (*UNSHOWN, "fitted_on")), 20)
-        raise MsError(f"there is no column '{name}'", f"choose from {known}")
-    cells = text(obs, matches[0])
+    cells = text(obs, column_named(obs, name))
     if empty := int((~cells.filled & text(obs, "label").filled).sum()):
         raise MsError(f"'{name}' is empty in {counted(empty, 'labelled row')}", "fill it in")
     return cells

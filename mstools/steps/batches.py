@@ -14,13 +14,13 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense
+from mstools.core.columns import cells_of, column_named
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step, names_as_array, names_in
 from mstools.core.roles import is_control
 from mstools.core.rows import Rows
 from mstools.core.table import Table, distinct, text
-from mstools.steps.columns import cells_of, column_named
 from mstools.steps.interface import Kind
 from mstools.steps.statistics import spread
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense
+from mstools.core.columns import cells_of, column_named
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step, names_as_array, names_in
 from mstools.core.record import record
 from mstools.core.roles import QC, has_role
 from mstools.core.table import Table
 from mstools.readers.cells import Dialect
-from mstools.steps.columns import cells_of, column_named
 from mstools.steps.controls import controls
 from mstools.steps.interface import Kind
 from mstools.steps.statistics import column_medians

@@ -3,12 +3,12 @@
 import numpy as np
 
 from mstools.core.arrays import Array, batches, offsets_of
+from mstools.core.columns import column_named
 from mstools.core.errors import MsError
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params
 from mstools.core.rows import Rows
 from mstools.core.table import Table, text
-from mstools.steps.columns import column_named
 from mstools.steps.replicates import replicate_sets
 from mstools.steps.statistics import HELD_VALUES, MEDIAN_STEP, medians, present_counts, side_by_side
 

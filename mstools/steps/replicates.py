@@ -10,6 +10,7 @@ import numpy as np
 
 from mstools.core.arrays import Array
 from mstools.core.blocks import Block, Dense, Sparse
+from mstools.core.columns import cells_of, column_named
 from mstools.core.errors import MsError, counted
 from mstools.core.frame import Frame
 from mstools.core.matrix import named_groups
@@ -17,7 +18,6 @@ from mstools.core.recipe import Params, Step
 from mstools.core.roles import is_control
 from mstools.core.rows import BLOCK_VALUES, Rows
 from mstools.core.table import Table, Text, distinct, numbers, text
-from mstools.steps.columns import cells_of, column_named
 from mstools.steps.interface import Kind
 
 log = logging.getLogger(__name__)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mstools.core.arrays import Array, among
 from mstools.core.bundle import Bundle, Start, Validation
+from mstools.core.columns import cells_of
 from mstools.core.errors import MsError, counted
 from mstools.core.matrix import Matrix
 from mstools.core.plan import VALIDATION
@@ -13,7 +14,6 @@ from mstools.core.roles import is_control
 from mstools.models.answers import make_probe
 from mstools.prediction.strangers import strangers_beside
 from mstools.steps.chain import check_unseen
-from mstools.steps.columns import cells_of
 from mstools.training.fits import Runtime
 from mstools.training.networks.fit import pretrain_network
 from mstools.training.train import Fold, Study, network_method

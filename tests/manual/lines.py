@@ -5,7 +5,7 @@ import shlex
 
 import click
 
-from mstools.cli.plot_kinds import KINDS
+from mstools.cli.details.plot_kinds import KINDS
 from mstools.models import MODELS, NETWORKS, configurable
 from tests.manual.pages import ROOT
 from tests.manual.warm import COMMANDS

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pkgutil import resolve_name
 from xml.etree import ElementTree
 
-from mstools.cli.plot_kinds import KINDS
+from mstools.cli.details.plot_kinds import KINDS
 from mstools.core.parallel import Workers
 from mstools.reports.charts.canvas import svg_text
 from mstools.reports.inputs.asked import Asked

@@ -6,7 +6,7 @@ import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-from mstools.cli.plot_kinds import KINDS
+from mstools.cli.details.plot_kinds import KINDS
 from mstools.reports.charts.canvas import write_figure
 from tests.cli.test_manners import on_terminal
 from tests.plots.drawing import drawn, tsv

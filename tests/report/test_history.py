@@ -3,7 +3,7 @@ import shlex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mstools.cli.history import Line, script
+from mstools.cli.details.history import Line, script
 from mstools.cli.umbrella import command_named
 from tests.shell import MatrixFile
 from tests.studies import study

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from mstools.cli.shared.types import Range
 from mstools.cli.steps import Made, StepOption, positive, whole, with_fields
-from mstools.cli.types import Range
 
 BASELINES = {"airpls": "lam", "arpls": "lam", "snip": "half_window", "tophat": "half_window"}
 # Beyond these, rounding errors take over.

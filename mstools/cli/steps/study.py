@@ -2,8 +2,8 @@
 
 import click
 
+from mstools.cli.shared.types import Positive
 from mstools.cli.steps import Made, StepOption, whole, with_fields
-from mstools.cli.types import Positive
 
 DEFAULT_NEW_BATCH = 10
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mstools.core.arrays import Array
+from mstools.core.columns import spelled_as_in
 from mstools.core.errors import counted
 from mstools.core.table import Table, numbers
 from mstools.reports.charts.canvas import caption, panels
@@ -16,7 +17,6 @@ from mstools.reports.inputs.asked import Asked
 from mstools.reports.inputs.matrices import matrix_of, unbiased
 from mstools.reports.inputs.picking import classes_of
 from mstools.reports.inputs.planes import by_tsne, by_umap, centred, components
-from mstools.steps.columns import spelled_as_in
 
 _MOST_VALUES = 100_000_000
 _COMPONENTS = 50  # that t-SNE and UMAP start from

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from mstools.core.arrays import Array
+from mstools.core.columns import column_named
 from mstools.core.errors import MsError, counted, listing
 from mstools.core.matrix import Matrix
 from mstools.core.table import Table, Text, take, text
 from mstools.reports.colours import in_order
 from mstools.reports.inputs.asked import Asked
-from mstools.steps.columns import column_named
 
 _MOST_FILES = 12
 

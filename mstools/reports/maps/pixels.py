@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from mstools.core.columns import column_named
 from mstools.core.errors import MsError, listing
 from mstools.core.table import Table, distinct, numbers, take, text
 from mstools.readers.printed import read_columns
-from mstools.steps.columns import column_named
 from mstools.store.pipes import is_hdf5
 
 _NUMERIC = ("x", "y", "z")

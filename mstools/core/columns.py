@@ -1,4 +1,4 @@
-"""The row columns that a step's option names."""
+"""The columns of annotations that an option names, in any letter case."""
 
 from mstools.core.errors import MsError, listing
 from mstools.core.matrix import UNSHOWN

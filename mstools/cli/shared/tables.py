@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any, TextIO
 
-from mstools.cli.shell import STDIO, Run
+from mstools.cli.shared.shell import STDIO, Run
 from mstools.core.formulas import defused
 from mstools.core.table import Column, Table, Text, length
 from mstools.store.pipes import output
@@ -76,7 +76,7 @@ def _lines(columns: list[Column]) -> str:
 
 def write_table(run: Run, table: Table) -> None:
     if on_terminal(run) and length(table) <= _ROWS_DRAWN:
-        from mstools.cli.terminal import draw
+        from mstools.cli.shared.terminal import draw
 
         filled = {name: cells for name, column in table.items() if any(cells := _cells(column))}
         draw(list(filled), list(zip(*filled.values(), strict=True)))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from mstools.cli.history import Line, script
-from mstools.cli.shell import STDIO, Run
+from mstools.cli.details.history import Line, script
+from mstools.cli.shared.shell import STDIO, Run
 from mstools.evaluation.results import Result
 from mstools.evaluation.scores import Request, Score
 from mstools.reports.report.blocks import Block, Code, Paragraph

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from rich.console import Console
 from rich.text import Text
 
-from mstools.cli.shell import Run
-from mstools.cli.tables import text_output
+from mstools.cli.shared.shell import Run
+from mstools.cli.shared.tables import text_output
 from mstools.core.arrays import Array
 from mstools.core.errors import printable
 

@@ -42,10 +42,10 @@ class Run:
 
         shown: Progress = unseen_progress
         if not self.quiet and sys.stderr.isatty():
-            from mstools.cli.terminal import progress as shown
+            from mstools.cli.shared.terminal import progress as shown
         cluster = None
         if self.scheduler:
-            from mstools.core.cluster import Cluster
+            from mstools.core.parallel.cluster import Cluster
 
             cluster = Cluster(self.scheduler)
         return Workers(self.jobs or usable_cores(), shown, isolated=True, cluster=cluster)
@@ -91,7 +91,7 @@ class Guarded(click.Command):
         except click.exceptions.Exit as stop:
             code = stop.exit_code
         except click.UsageError as error:
-            from mstools.cli.mistakes import in_one_line
+            from mstools.cli.shared.mistakes import in_one_line
 
             run.say(in_one_line(error, run.name))
             code = USAGE
@@ -132,9 +132,9 @@ def _catch_signals(run: Run) -> None:
 def _leave(code: int) -> NoReturn:
     """Clean up and exit, skipping the interpreter's slow teardown."""
     for module, cleanup in (
-        ("mstools.core.processes", "stop_workers"),
+        ("mstools.core.parallel.processes", "stop_workers"),
         ("mstools.store.scratch", "remove_all"),
-        ("mstools.cli.terminal", "restore"),
+        ("mstools.cli.shared.terminal", "restore"),
     ):
         getattr(sys.modules.get(module), cleanup, lambda: None)()
     os._exit(code)

@@ -2,7 +2,7 @@
 
 import click
 
-from mstools.cli.shell import Command
+from mstools.cli.shared.shell import Command
 
 
 class InOrderTyped(Command):

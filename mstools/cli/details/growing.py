@@ -7,7 +7,7 @@ from pathlib import Path
 from mstools.binning.defaults import Request
 from mstools.binning.study import Study, bin_study, spool_folder
 from mstools.cli.bin import report_failures, write
-from mstools.cli.shell import Run
+from mstools.cli.shared.shell import Run
 from mstools.core.errors import MsError, about, counted, listing
 from mstools.editing.growing import check_extensible, grown, lacking, marked, marks_of
 from mstools.readers.inputs import Input

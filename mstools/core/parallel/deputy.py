@@ -19,7 +19,7 @@ from typing import IO, Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from mstools.core.processes import attempt
+from mstools.core.parallel.processes import attempt
 
 IDLE_SECONDS, WATCH_SECONDS = 10, 0.25
 # The command's run, working directory, variables for threads, and level of logging.
@@ -110,7 +110,7 @@ def _serve(folder: str, level: str) -> None:
     os.chdir(os.environ["TMPDIR"])
     with suppress(OSError):
         os.chdir(folder)
-    bytes(30 << 20)  # as in cli/shell.py, so that glibc keeps freed memory
+    bytes(30 << 20)  # as in cli/shared/shell.py, so that glibc keeps freed memory
     log, heard = logging.getLogger("mstools"), BufferingHandler(sys.maxsize)
     log.addHandler(heard)
     log.setLevel(int(level))

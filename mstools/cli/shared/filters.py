@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from mstools.cli.shell import Run
+from mstools.cli.shared.shell import Run
 from mstools.core.blocks import Block
 from mstools.core.matrix import Kept, Matrix
 from mstools.core.rows import Rows

@@ -14,7 +14,7 @@ from typing import Any
 
 from mstools import __version__
 from mstools.core.errors import MsError
-from mstools.core.processes import Crash, attempt, in_brief, unwrapped
+from mstools.core.parallel.processes import Crash, attempt, in_brief, unwrapped
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS, ANSWER_SECONDS, PATIENCE_SECONDS = 4, 30, 2
@@ -168,7 +168,7 @@ def _entry(version: str, settings: tuple[Any, ...], name: str) -> Callable[..., 
             return get_worker().address, "has no mstools"
         if own != version:
             return get_worker().address, f"has mstools {own}"
-        from mstools.core.deputy import run
+        from mstools.core.parallel.deputy import run
 
         return run(settings, name, shared, task)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mstools.cli.shell import PARTLY_FAILED, STDIO, Run
+from mstools.cli.shared.shell import PARTLY_FAILED, STDIO, Run
 from mstools.core.errors import MsError, UsageError, about
 from mstools.store.state import FAILED, Result, Setup, State, locked_state, own_files
 from mstools.store.survey import survey
@@ -100,7 +100,7 @@ def _show(run: Run, results: list[Result], warnings: list[str]) -> int:
 def _nothing_new(run: Run) -> int:
     """The last run's lines must not stay in -o FILE, where they would pass for new."""
     if run.output != STDIO:
-        from mstools.cli.tables import text_output
+        from mstools.cli.shared.tables import text_output
 
         with text_output(run):
             pass

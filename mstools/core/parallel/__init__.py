@@ -7,13 +7,20 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mstools.core.errors import MsError
-from mstools.core.processes import Crash, apart, become_child, context, end_stand_in, stop_workers
+from mstools.core.parallel.processes import (
+    Crash,
+    apart,
+    become_child,
+    context,
+    end_stand_in,
+    stop_workers,
+)
 from mstools.core.record import record
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from mstools.core.cluster import Cluster
+    from mstools.core.parallel.cluster import Cluster
 
 Note = TypeVar("Note")
 Shared = TypeVar("Shared")

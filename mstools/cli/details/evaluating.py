@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from mstools.cli import tables
-from mstools.cli.scores import write_scores
-from mstools.cli.shell import Run
+from mstools.cli.details.scores import write_scores
+from mstools.cli.shared import tables
+from mstools.cli.shared.shell import Run
 from mstools.core.errors import MsError
 from mstools.core.record import record
 from mstools.evaluation.audit import audit, audit_scores, warn_of
@@ -59,7 +59,7 @@ def evaluate(run: Run, asked: Asked) -> None:
     for result in results:
         scores += audit_scores(result.name, result.sets[0].set, result.findings)
     if asked.report:
-        from mstools.cli.report import write_report
+        from mstools.cli.details.report import write_report
 
         write_report(run, asked.report, results, scores, request, asked.sources, asked.data)
     write_scores(run, scores, asked.as_json, each_fold=FOLD in asked.by)

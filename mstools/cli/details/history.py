@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import click
 
-from mstools.cli.shell import STDIO
+from mstools.cli.shared.shell import STDIO
 from mstools.cli.umbrella import COMMANDS, command_named
 
 OUTPUT = "output"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mstools.cli.shell import Function
+from mstools.cli.shared.shell import Function
 
 if TYPE_CHECKING:
     from mstools.imaging.placement import Placement

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from mstools.cli.shell import Run
+from mstools.cli.shared.shell import Run
 from mstools.core.bundle import Bundle
 from mstools.core.compute import Compute
 from mstools.core.errors import MsError, UsageError, about, listing

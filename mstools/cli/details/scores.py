@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from mstools.cli import tables
-from mstools.cli.shell import Run
+from mstools.cli.shared import tables
+from mstools.cli.shared.shell import Run
 from mstools.core.table import Text
 from mstools.evaluation.audit import CONFOUNDING
 from mstools.evaluation.results import LEFT_OUT
@@ -53,7 +53,7 @@ def _figures(cells: _Cells) -> list[tuple[str, str, float]]:
 
 
 def _draw_overall(title: str, levels: dict[str, _Cells]) -> None:
-    from mstools.cli.terminal import draw
+    from mstools.cli.shared.terminal import draw
 
     def cells(subset: str, metric: str) -> list[str]:
         return [cell(own.get(subset, {}).get(metric), not subset) for own in levels.values()]
@@ -71,7 +71,7 @@ def _draw_overall(title: str, levels: dict[str, _Cells]) -> None:
 
 
 def _grid(corner: str, subsets: _Cells, metrics: Sequence[str], prefix: str = "") -> None:
-    from mstools.cli.terminal import draw
+    from mstools.cli.shared.terminal import draw
 
     names = [name for name in metrics if any(name in own for own in subsets.values())]
     lines = [
