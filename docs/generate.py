@@ -25,6 +25,7 @@ def context(command: click.Command) -> click.Context:
 
 def options(command: click.Command) -> list[click.Option]:
     params = command.get_params(context(command))
+    params[-1].opts.sort(key=len)  # older versions of click give -h and --help in any order
     return [param for param in params if isinstance(param, click.Option) and not param.hidden]
 
 

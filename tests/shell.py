@@ -18,6 +18,7 @@ class Shell:
         self.scratch.mkdir(exist_ok=True)
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self.env = os.environ | {"PATH": path, "TMPDIR": str(self.scratch)}
+        self.env.pop("MAKEFLAGS", None)  # those of the make that runs the tests
 
     def run(self, line):
         return subprocess.run(

@@ -21,7 +21,9 @@ class Case(NamedTuple):
 
 def script(name, *arguments):
     """Return the line that runs a peer's script, which lies beside the parts."""
-    return shlex.join(["python", str(Path(__file__).parent / name), *map(str, arguments)])
+    return shlex.join(
+        ["python", str((Path(__file__).parent / name).resolve()), *map(str, arguments)]
+    )
 
 
 def beside_reading(name, ours, *inputs):

@@ -2,9 +2,6 @@
 
 import csv
 import re
-import shutil
-
-import pytest
 
 from mstools.models import NETWORKS
 from tests.binning.test_runs import dia_run
@@ -94,7 +91,6 @@ def test_fact_imaging(warm):
         assert {"auc", "friedman_p", "wilcoxon_greater_p"} <= metrics
 
 
-@pytest.mark.skipif(not shutil.which("snakemake"), reason="needs snakemake on the PATH")
 def test_the_snakefile_redoes_only_what_changed(study):
     study("mv study 'my study'; mv incoming new")
     (study.folder / "examples").symlink_to(ROOT / "examples")
