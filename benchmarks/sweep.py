@@ -20,16 +20,17 @@ QUICK_SECONDS = 0.4
 
 
 def prepare(line, folder, scale, inputs):
-    """Make the inputs that a line names."""
-    for name in filter(inputs.get, re.split(r"[\s<'\"/=]+", line)):
-        if (made := folder / f".made-{name}").exists():
-            continue
-        if callable(make := inputs[name]):
-            make(folder / name, scale)
-        else:
-            prepare(make, folder, scale, {key: inputs[key] for key in inputs if key != name})
-            measured(make, folder)
-        made.touch()
+    """Make the inputs that a line names, and read them into the system's cache."""
+    for name in filter(inputs.get, dict.fromkeys(re.split(r"[\s<'\"/=]+", line))):
+        if not (made := folder / f".made-{name}").exists():
+            if callable(make := inputs[name]):
+                make(folder / name, scale)
+            else:
+                prepare(make, folder, scale, {key: inputs[key] for key in inputs if key != name})
+                measured(make, folder)
+            made.touch()
+        # By its stem, for the .ibd of an imzML file.
+        measured(f"find {name.partition('.')[0]}* -type f -exec cat {{}} +", folder)
 
 
 def typical(line, folder, clock, limit=None):
@@ -56,7 +57,8 @@ def row(case, inputs, root, options):
         limit = max(PATIENCE * ours, LEAST_SECONDS) if options.clock == "wall" else None
         theirs, _ = typical(case.theirs, folder, options.clock, limit)
         more, theirs = ("", theirs) if theirs else (">", limit)
-        cells.append(f"{ours:.2f} / {more}{theirs:.2f} = **{more}{theirs / ours:.1f}**")
+        ratio = f"{theirs / ours:.{1 if 10 * theirs > ours else 2}f}"
+        cells.append(f"{ours:.2f}, {more}{theirs:.2f}: **{more}{ratio}**")
     both = {"usual", "tenfold"} <= set(seconds)
     growth = f"{seconds['tenfold'][0] / seconds['usual'][0]:.1f}" if both else ""
     return "| " + " | ".join([*cells, growth, f"{mb:.0f}"]) + " |"

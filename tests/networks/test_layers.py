@@ -8,7 +8,7 @@ from mstools.core.bundle import Fitted
 from mstools.core.compute import Compute
 from mstools.core.rows import Rows
 from mstools.models import NETWORKS, network_named
-from mstools.models.networks.costs import costs_of, multiply_adds
+from mstools.models.networks.costs import costs_of, multiply_adds, surely_fits
 from mstools.models.networks.layers import Dropout, Layout, convolution
 from mstools.models.networks.running import built, outputs
 from tests.networks import plain
@@ -146,3 +146,10 @@ def test_wide_pointwise_convolutions_in_bfloat16():
         found.append([y, *torch.autograd.grad(y.square().sum(), [x, layer.weight])])
     assert type(layer) is not torch.nn.Conv2d
     torch.testing.assert_close(*found, rtol=0.02, atol=0.05)
+
+
+def test_a_trial_passes_only_what_the_estimate_does():
+    own = layout("resnet50", 1000)
+    needed = costs_of("resnet50", own).training_bytes(32)
+    assert surely_fits("resnet50", own, 32, 3 * needed)
+    assert not surely_fits("resnet50", own, 32, needed - 1)

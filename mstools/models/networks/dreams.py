@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention
 
 from mstools.core.recipe import Params
-from mstools.models.networks.layers import Classifier, Dropout, InChunks, Layout, perceptron
+from mstools.models.networks.layers import REAL, Classifier, Dropout, InChunks, Layout, perceptron
 from mstools.models.networks.weights import Published, Tensors
 
 SIZES = {"periods": 5997, "fourier": [512, 512, 512, 512, 980], "peak": 44, "layers": 7}
@@ -20,7 +20,8 @@ _PER_LAYER = ("atts.", 1), ("ffs.", 2)
 class Tokens(nn.Module):
     def __init__(self, sizes: Params, dropout: float) -> None:
         super().__init__()
-        periods = torch.cat([torch.arange(1, 5000) / 5000, torch.arange(2, 1000)])
+        with torch.device(REAL):
+            periods = torch.cat([torch.arange(1, 5000) / 5000, torch.arange(2, 1000)])
         self.frequencies = nn.Buffer(1 / periods[: sizes["periods"]])
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise([2 * sizes["periods"], *sizes["fourier"]]):

@@ -18,6 +18,8 @@ _WIDE = 1 << 16
 # A CPU is fastest while one layer's values stay in its cache.
 _CACHED_VALUES = 1 << 21
 KEPT_ROWS = 32
+# For small tensors even in a hollow network, where working them out would import a compiler.
+REAL = "cpu"
 
 
 @record

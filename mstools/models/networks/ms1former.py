@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mstools.core.arrays import Array
-from mstools.models.networks.layers import Classifier, Dropout, Image, Layout
+from mstools.models.networks.layers import REAL, Classifier, Dropout, Image, Layout
 
 KERNEL, STRIDE, KEY, VALUE, PER_KIND = 50, 12, 48, 24, 8
 _WEIGHTS_AT_ONCE = 1 << 21
@@ -33,7 +33,8 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = heads
         self.content_bias, self.position_bias = (
-            nn.Parameter(nn.init.kaiming_normal_(torch.empty(1, heads, 1, KEY))) for _ in range(2)
+            nn.Parameter(nn.init.kaiming_normal_(torch.empty(1, heads, 1, KEY, device=REAL)))
+            for _ in range(2)
         )
         self.query, self.key, self.value = (
             nn.Linear(width, heads * size, bias=False) for size in (KEY, KEY, VALUE)

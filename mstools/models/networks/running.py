@@ -33,6 +33,12 @@ def built(name: str, layout: Layout) -> Classifier:
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
+def hollow(name: str, layout: Layout) -> Classifier:
+    """Its weights have shapes, but no values."""
+    with torch.device("meta"):
+        return built(name, layout)
+
+
 def layout_of(fitted: Fitted) -> Layout:
     return Layout(fitted.params, tuple(fitted.state["shape"].tolist()), len(fitted.classes))
 
@@ -56,8 +62,7 @@ def outputs(fitted: Fitted, rows: Rows, compute: Compute, embed: bool = False) -
 
 @lru_cache(maxsize=1)
 def restored(fitted: Fitted, device: torch.device) -> Classifier:
-    with torch.device("meta"):
-        network = built(fitted.name, layout_of(fitted))
+    network = hollow(fitted.name, layout_of(fitted))
     weights = {key: torch.from_numpy(fitted.state[key]) for key in network.state_dict()}
     network.load_state_dict(weights, assign=True)
     _fold_batch_norms(network.eval())

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mstools.core.errors import UsageError
-from mstools.models.networks.layers import Classifier, Dropout, Layout
+from mstools.models.networks.layers import REAL, Classifier, Dropout, Layout
 from mstools.models.networks.msmce import Msmce
 
 
@@ -56,7 +56,7 @@ class Layer(nn.Module):
 class FirstToken(nn.Module):
     def __init__(self, features: int, layers: list[Layer]) -> None:
         super().__init__()
-        self.token = nn.Parameter(torch.randn(1, 1, features))
+        self.token = nn.Parameter(torch.randn(1, 1, features, device=REAL))
         self.layers = nn.ModuleList(layers)
 
     def forward(self, x: Tensor) -> Tensor:

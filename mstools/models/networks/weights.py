@@ -18,7 +18,7 @@ from mstools.core.recipe import Params
 from mstools.core.record import record
 from mstools.models import network_named
 from mstools.models.networks.layers import Layout
-from mstools.models.networks.running import built
+from mstools.models.networks.running import hollow
 
 RANDOM = "random"
 _BINS = 64  # no published weight depends on their number
@@ -79,8 +79,7 @@ def published_for(name: str, params: Params) -> Published | None:
         tensors, config = _read(source)
         try:
             found: Published = module.published(tensors, config, params)
-            with torch.device("meta"):
-                network = built(name, Layout(params | {"sizes": found.sizes}, (1, 1, _BINS), 0))
+            network = hollow(name, Layout(params | {"sizes": found.sizes}, (1, 1, _BINS), 0))
             network.body.load_state_dict(found.body, strict=False, assign=True)
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             raise MsError("its tensors and sizes do not fit each other", _OTHER) from None

@@ -1,6 +1,7 @@
 """Feature tables from MaxQuant, MZmine and xcms: a line per feature, a column per sample."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from mstools.core.spectra import Points, Scans, Spectra
 from mstools.core.table import Table, Text
 from mstools.readers.cells import (
     SEPARATORS,
+    WHITESPACE,
     Dialect,
     check_readable,
     decimal_mark,
@@ -98,6 +100,28 @@ PROGRAMS = (
 Found = tuple[Program, int, str]
 
 
+@record
+class _Uncut:
+    """A line with no quotes and a cell for each column. A string per cell would take far more."""
+
+    line: str
+    separator: str
+    width: int
+
+    def __getitem__(self, at: int) -> str:
+        return self.line.split(self.separator, at + 1)[at].strip()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(split(self.line, self.separator))
+
+    def stretch(self, first: int, last: int) -> str:
+        rest = self.line.split(self.separator, first)[-1]
+        return rest.rsplit(self.separator, self.width - 1 - last)[0].rstrip("\r\n")
+
+
+_Row = list[str] | _Uncut
+
+
 def recognised(path: Path) -> Found | None:
     """Return the program, the header's line and the separator."""
     for number, line in enumerate(islice(lines_of(path), TITLE_LINES)):
@@ -130,14 +154,16 @@ def read(path: Path, found: Found) -> Spectra:
         for patterns in (program.name, program.mz, program.rt)
     )
     numeric = [at for at in (mz, rt, *samples) if at is not None]
-    cells = (cells[at] for cells in rows for at in numeric)
+    cells = (cells[at] for cells in map(list, rows) for at in numeric)
     dialect = Dialect(separator, decimal_mark(cells, separator))
 
     def numbers(at: int) -> Array:
         return _numbers([cells[at] for cells in rows], dialect, lines, header[at])
 
     values = _tidy(rows, list(samples), program) if dialect.decimal == "." else None
-    values = np.array([numbers(at) for at in samples]) if values is None else values
+    if values is None:
+        rows = [*map(list, rows)]
+        values = np.array([numbers(at) for at in samples])
     if program.zero_is_gap:
         values[values == 0] = np.nan
     names = [str(n) if name is None else cells[name] for n, cells in enumerate(rows, 1)]
@@ -152,7 +178,7 @@ def read(path: Path, found: Found) -> Spectra:
     return Spectra(scans, np.arange(len(values)), points, "centroid", True, features=features)
 
 
-def _findings(path: Path, found: Found) -> tuple[list[str], list[int], list[list[str]]]:
+def _findings(path: Path, found: Found) -> tuple[list[str], list[int], list[_Row]]:
     """Return the header, and the numbers and cells of the lines that are no decoys."""
     program, start, separator = found
     texts = enumerate(islice(lines_of(path), start, None), start + 1)
@@ -161,8 +187,14 @@ def _findings(path: Path, found: Found) -> tuple[list[str], list[int], list[list
     while not header[-1]:
         header.pop()
     decoys, lines = list(_columns(header, program.decoys)), []
-    rows: list[list[str]] = []
+    rows: list[_Row] = []
     for number, line in texts:
+        if rows and '"' not in line and line.count(separator) == len(header) - 1:
+            row = _Uncut(line, separator, len(header))
+            if separator != WHITESPACE and row[0] and not any(row[at] == "+" for at in decoys):
+                lines.append(number)
+                rows.append(row)
+                continue
         if not any(cells := split(line, separator)):
             continue
         if not rows and not decoys and header[0] and len(cells) == written + 1 and cells[-1]:
@@ -183,7 +215,7 @@ def _findings(path: Path, found: Found) -> tuple[list[str], list[int], list[list
     return header, lines, rows
 
 
-def _samples(program: Program, header: list[str], rows: list[list[str]]) -> dict[int, str]:
+def _samples(program: Program, header: list[str], rows: list[_Row]) -> dict[int, str]:
     samples = {at: match[1] for at, match in _columns(header, *program.samples).items()}
     if program is PROGRAMS[-1]:
         if _columns(header, "into|maxo"):
@@ -199,13 +231,13 @@ def _samples(program: Program, header: list[str], rows: list[list[str]]) -> dict
     return samples
 
 
-def _is_remarks(rows: list[list[str]], at: int) -> bool:
+def _is_remarks(rows: list[_Row], at: int) -> bool:
     if any(is_number(cells[at]) for cells in rows):
         return False
     return any(cells[at].lower() not in _GAPS for cells in rows)
 
 
-def _class_counts(header: list[str], rows: list[list[str]]) -> range:
+def _class_counts(header: list[str], rows: list[_Row]) -> range:
     """xcms follows npeaks with a count for each class; together they are at most npeaks."""
     for start in _columns(header, "npeaks"):
         left, stop = _counts(rows, start), start + 1
@@ -215,24 +247,33 @@ def _class_counts(header: list[str], rows: list[list[str]]) -> range:
     return range(0)
 
 
-def _counts(rows: list[list[str]], at: int) -> Array:
+def _counts(rows: list[_Row], at: int) -> Array:
     whole = (
         re.fullmatch(r"[0-9]{1,9}(?=([.,]0)?$)", cells[at].removesuffix(".0")) for cells in rows
     )
     return np.array([float(match[0]) if match else np.nan for match in whole])
 
 
-def _tidy(rows: list[list[str]], columns: list[int], program: Program) -> Array | None:
+def _tidy(rows: list[_Row], columns: list[int], program: Program) -> Array | None:
     """Return a row per column, if every cell is a plain number or a usual gap."""
     values = np.empty((len(rows), len(columns)))
-    gaps = dict.fromkeys(("", "NA"), "0" if program.zero_is_gap else "nan")
+    gap = "0" if program.zero_is_gap else "nan"
     try:
-        for row, cells in zip(values, rows, strict=True):
-            own = [cells[at] for at in columns]
-            row[:] = listed(",".join(map(gaps.get, own, own)).encode(), len(own))
+        for own, row in zip(values, rows, strict=True):
+            text = f",{_joined(row, columns)},"
+            for empty in (",,", ",NA,") * 2:  # neighbouring gaps share a comma
+                text = text.replace(empty, f",{gap},")
+            own[:] = listed(text[1:-1].encode(), len(columns))
     except ValueError:
         return None
     return None if np.isinf(values).any() else values.T
+
+
+def _joined(row: _Row, columns: list[int]) -> str:
+    if isinstance(row, _Uncut) and columns[-1] - columns[0] < len(columns):
+        return row.stretch(columns[0], columns[-1]).replace(row.separator, ",")
+    cells = list(row)
+    return ",".join([cells[at] for at in columns])
 
 
 def _numbers(cells: list[str], dialect: Dialect, lines: list[int], name: str) -> Array:

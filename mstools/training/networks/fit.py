@@ -15,7 +15,7 @@ from mstools.core.errors import MsError, UsageError, counted
 from mstools.core.frame import Frame
 from mstools.core.recipe import Params, State, Step
 from mstools.models.answers import made_up_features
-from mstools.models.networks.costs import costs_of
+from mstools.models.networks.costs import costs_of, surely_fits
 from mstools.models.networks.devices import device_of, memory_errors
 from mstools.models.networks.layers import Layout
 from mstools.models.networks.weights import published_for
@@ -155,9 +155,11 @@ def _examples(path: Path, steps: list[Step], frame: Frame, classes: list[str]) -
 
 def _check_memory(name: str, layout: Layout, batch_size: int, device: torch.device) -> None:
     """Linux would kill the process without a word. A GPU raises an error in good time."""
-    costs, memory = costs_of(name, layout), memory_bytes()
-    needed = costs.training_bytes(batch_size if device.type == "cpu" else 0)
-    if memory and needed > memory:
+    memory, batch_size = memory_bytes(), batch_size if device.type == "cpu" else 0
+    if not memory or surely_fits(name, layout, batch_size, memory):
+        return
+    costs = costs_of(name, layout)
+    if (needed := costs.training_bytes(batch_size)) > memory:
         smaller = "a smaller --batch-size, " * (costs.training_bytes(2) < memory)
         raise MsError(
             f"training takes about {needed / 1e9:,.0f} GB, but the machine has {memory / 1e9:,.0f}",

@@ -86,7 +86,9 @@ class Loop:
     def _sums(self, examples: Examples, rows: Array, step: int, learning: bool = False) -> Tensor:
         """Return the weighted sums of a batch's losses, hits and rows."""
         seeds = np.random.SeedSequence([self.seed, step])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        # Seeding all devices takes as long as a small network's step.
+        generators = torch.default_generator if self.device.type == "cpu" else torch
+        generators.manual_seed(int(seeds.generate_state(1)[0]))
         x, paired = examples.values(rows), self.objective is objectives.simclr
         if paired:
             x, rows = np.concatenate([x, x]), np.concatenate([rows, rows])
