@@ -16,6 +16,8 @@ import small_inputs as small
 from measure import median_seconds, peak_anonymous_mb, run
 from scipy.sparse import csr_array
 
+from mstools.cli.umbrella import COMMANDS
+
 PEERS = Path(__file__).parent / "sweeps" / "reading_peer.py"
 MZML_PEERS = ("pymzdata", "pyopenms", "pyteomics")
 TEXT_PEERS = ("polars", "loadtxt", "pandas")
@@ -139,12 +141,22 @@ def predict(folder, options):
     print(f"|---|---|---|\n| {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f} |")
 
 
+def helping(folder, options):
+    commands = {name: [f"ms-{name}", "--help"] for name in COMMANDS}
+    commands["click"] = [sys.executable, "-c", "import click"]
+    seconds = median_seconds(commands, 3 * options.runs)
+    print("| Command | --help, s | Times as long as importing click |\n|---|---|---|")
+    for name in COMMANDS:
+        print(f"| ms-{name} | {seconds[name]:.3f} | {seconds[name] / seconds['click']:.2f} |")
+
+
 PARTS = {
     "speed": partial(timed, LARGE),
     "formats": partial(timed, FORMATS),
     "vendor": lambda folder, options: timed(vendor_cases(options.vendor), folder, options),
     "memory": memory,
     "predict": predict,
+    "help": helping,
 }
 
 if __name__ == "__main__":
