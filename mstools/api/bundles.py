@@ -86,10 +86,8 @@ def scores(
     MsError
         If the file is no bundle, no rows were held out, or it has no such class or annotation.
     """
-    name, request = (
-        os.fspath(model),
-        Request(positive, [by] if isinstance(by, str) else by, seed=seed),
-    )
+    name = os.fspath(model)
+    request = Request(positive, [by] if isinstance(by, str) else by, seed=seed)
     with _opened(model) as bundle:
         sets = from_bundle(bundle)
         rows = [row for own in sets for row in score(name, own, request)]

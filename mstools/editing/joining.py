@@ -18,6 +18,7 @@ from mstools.core.rows import Rows
 from mstools.core.table import Table, Text, join, join_text, take
 from mstools.editing.overlap import first_copies, report_shared, told_apart
 from mstools.editing.revise import refitted, seen_by_group
+from mstools.readers.streams import version_of
 from mstools.steps import kind_of
 from mstools.steps.chain import frozen_steps
 from mstools.steps.compare import binning_difference, fitted_alike, ignore_empty_bins
@@ -39,20 +40,15 @@ class Source:
 
     @staticmethod
     def of(name: str, path: Path) -> "Source":
-        stamp = _stamp(path)
+        stamp = version_of(path)
         with about(name), open_matrix(path) as matrix:
             return Source(name, path, matrix, _is_sparse(matrix), stamp)
 
     def blocks(self) -> Iterator[Block]:
         with about(self.name):
-            if _stamp(self.path) != self.stamp:
+            if version_of(self.path) != self.stamp:
                 raise MsError("it was replaced while being read", "run the command again")
             yield from restart_blocks(self.path, self.matrix)
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def joined(sources: Sequence[Source], origin: str | None) -> Matrix:

@@ -17,7 +17,7 @@ _parser: Any = simdjson.Parser()
 def listed(text: bytes, count: int) -> Array:
     """Parse `count` numbers between commas, spelt in any way that `float` takes."""
     with suppress(*UNTIDY):
-        if b"[" not in text and len(values := _parsed(b"[%b]" % text)) == count:
+        if b"[" not in text and len(values := json_numbers(b"[%b]" % text)) == count:
             return values
     return np.array([*map(float, text.split(b","))]).reshape(count)
 
@@ -40,7 +40,7 @@ def short_lines(block: bytes, separator: str, width: int, decimal: str = ".") ->
         letters[:] = np.frombuffer(document.translate(_to_json(separator, decimal)), np.uint8)
     letters[ends] = ord(",")
     letters[-1] = ord("]")
-    return _parsed(document).reshape(rows, width)
+    return json_numbers(document).reshape(rows, width)
 
 
 def long_lines(lines: list[bytes], separator: str, width: int, decimal: str) -> Array:
@@ -58,7 +58,7 @@ def long_lines(lines: list[bytes], separator: str, width: int, decimal: str) -> 
     return np.frombuffer(parsed.as_buffer(of_type="d")).reshape(len(lines), width)
 
 
-def _parsed(document: bytes | bytearray) -> Array:
+def json_numbers(document: bytes | bytearray) -> Array:
     return np.frombuffer(_parser.parse(document).as_buffer(of_type="d"))
 
 

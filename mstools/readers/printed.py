@@ -6,10 +6,8 @@ They may have a million lines, so a tidy one is cut up by array operations, with
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import simdjson
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mstools.core.arrays import Array
@@ -17,6 +15,7 @@ from mstools.core.errors import MsError
 from mstools.core.formulas import unescaped
 from mstools.core.table import Column, Table, Text, join
 from mstools.readers.cells import Dialect, blocks_of, decimal_mark, is_number, split
+from mstools.readers.decimals import UNTIDY, json_numbers
 from mstools.readers.records import find_header, read_records
 from mstools.readers.streams import read_errors
 from mstools.readers.text.names import SUMMARY
@@ -161,8 +160,7 @@ def _as_json(letters: Array, starts: Array, lengths: Array) -> Column:
     np.maximum(cells, _SPACE, out=cells)
     cells[:-1, -1] = _COMMA
     try:
-        parsed: Any = simdjson.Parser().parse(b"[" + cells.tobytes() + b"]")
-        values[filled] = np.frombuffer(parsed.as_buffer(of_type="d")).reshape(len(cells))
-    except (ValueError, TypeError, RuntimeError):
+        values[filled] = json_numbers(b"[" + cells.tobytes() + b"]").reshape(len(cells))
+    except UNTIDY:
         return _as_text(letters, starts, lengths)
     return values

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from mstools.core.errors import MsError, counted
 from mstools.core.parallel import Workers
 from mstools.core.record import record
 from mstools.reports.inputs.sources import Source
+from mstools.steps.windows import tolerance_at
 
 
 @record
@@ -66,7 +69,8 @@ class Asked:
 
     def reach(self, at: float) -> float:
         """Return the tolerance at a position, or 0 if there is none."""
-        return (self.tolerance or 0) * (abs(at) / 1e6 if self.ppm else 1)
+        params = {"tolerance": self.tolerance or 0, "ppm": self.ppm}
+        return float(tolerance_at(np.array([at]), params)[0])
 
     def has(self, sort: str) -> bool:
         return any(own.sort == sort for own in self.sources)
